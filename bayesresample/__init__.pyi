@@ -1,0 +1,11 @@
+from . import datasets as datasets
+from .cmdstan.install import install_stan as install_stan
+from .errors import ConvergenceWarning as ConvergenceWarning
+from .errors import DegenerateWarning as DegenerateWarning
+from .errors import InputError as InputError
+from .errors import ReliabilityWarning as ReliabilityWarning
+from .errors import StanError as StanError
+from .tables.read import read_table as read_table
+from .timeseries.fit import two_group_series as two_group_series
+from .timeseries.result import SeriesFit as SeriesFit
+from .version import __version__ as __version__

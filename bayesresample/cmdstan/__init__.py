@@ -1,0 +1,1 @@
+"""Finding, installing and running CmdStan. Nothing here knows a model."""

@@ -1,0 +1,40 @@
+"""Fetching conda-forge's CmdStan and its compiler."""
+
+import shutil
+
+from filelock import FileLock
+
+from bayesresample.cmdstan import toolchain
+from bayesresample.cmdstan.child import run_step
+from bayesresample.cmdstan.scratch import scratch
+from bayesresample.core.progress import announce
+from bayesresample.errors import StanError
+
+
+def install_stan(*, progress: bool | None = None) -> toolchain.Toolchain:
+    """Make sure that there is a CmdStan. One that is already there is used as it is.
+
+    The download is about 210 MB, and takes about 1 GB in the user's cache.
+    """
+    if found := toolchain.find_toolchain():
+        return found
+    prefix, marker = toolchain.install_prefix(), toolchain.install_marker()
+    prefix.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(prefix.parent / "install.lock"):
+        if not marker.exists():
+            announce(f"Fetching CmdStan and a compiler from conda-forge into {prefix} ...", progress)
+            shutil.rmtree(prefix, ignore_errors=True)
+            try:
+                with scratch(prefix.parent) as folder:
+                    output = run_step(
+                        "install", folder, str(prefix), toolchain.INSTALLED_VERSION, str(marker)
+                    )
+            finally:
+                if not marker.exists():
+                    shutil.rmtree(prefix, ignore_errors=True)
+            if not marker.exists():
+                raise StanError(
+                    "CmdStan could not be installed. Check that conda-forge can be reached and that "
+                    f"{prefix.parent} has 2 GB free, then try again.\n{output}"
+                )
+    return toolchain.require_toolchain()

@@ -1,0 +1,1 @@
+"""What every method shares: input checks, seeds, parallel work, intervals and diagnostics."""

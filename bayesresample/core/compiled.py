@@ -1,0 +1,28 @@
+"""How kernels are compiled.
+
+Numba's disk cache does not notice a change to a callee in another file, so kernels that call each
+other stay in one file.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
+        return cast(Function, numba.njit(**options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and cache on disk. The kernel releases the GIL and divides as NumPy does.
+
+    It cannot allocate: reference counting is off, as it would cost more than a small helper's own work.
+    """
+    return _compile(function, fastmath={"contract"}, _nrt=False)

@@ -1,0 +1,1 @@
+"""Plots and text made from plain arrays and tables. Results call these."""

@@ -1,0 +1,1 @@
+"""Two groups measured over time: when they differ, and by how much."""

@@ -1,0 +1,81 @@
+"""Intervals, bands and windows from draws of a curve, shaped (draw, time)."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bayesresample.core.parallel import spans
+
+_VALUES_PER_BLOCK = 1_000_000
+
+
+def _blocks(*curves: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """The sum of some curves, a few times at once and shaped (time, draw). Memory stays small."""
+    n_draws, n_times = curves[0].shape
+    for block in spans(n_times, _VALUES_PER_BLOCK // n_draws):
+        yield block, np.ascontiguousarray(np.sum([curve[:, block] for curve in curves], axis=0).T)
+
+
+def quantiles(probabilities: Sequence[float], *curves: np.ndarray) -> np.ndarray:
+    """Pointwise quantiles of the sum of the curves, shaped (probability, time)."""
+    return np.hstack([np.quantile(np.sort(rows), probabilities, axis=1) for _, rows in _blocks(*curves)])
+
+
+def spread_and_sign(curve: np.ndarray) -> np.ndarray:
+    """The SD and the share of positive draws at each time."""
+    unit = np.abs(curve[0]).max()
+    return np.hstack(
+        [[unit * (rows / unit).std(axis=1, ddof=1), (rows > 0).mean(axis=1)] for _, rows in _blocks(curve)]
+    )
+
+
+def _extreme_ranks(curve: np.ndarray) -> np.ndarray:
+    """For each draw its most extreme rank at any time, counted from the nearer end and from 0."""
+    n_draws = len(curve)
+    depth = np.minimum(np.arange(n_draws), np.arange(n_draws)[::-1])
+    extreme = np.full(n_draws, n_draws)
+    for _, rows in _blocks(curve):
+        np.minimum.at(extreme, rows.argsort(axis=1).ravel(), np.tile(depth, len(rows)))
+    return extreme
+
+
+def simultaneous_band(curve: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """The rank envelope, scaled so that a new draw lies wholly inside it with probability ``level``.
+
+    The envelope of the least extreme draws holds those draws, but holds new ones less often, and in
+    a long series far less: there nearly every draw is the most extreme somewhere. So each draw is also
+    measured against the envelope of the others, and the band is stretched about the median until it
+    holds ``level`` of them. With few times the stretch is about 1%.
+
+    References
+    ----------
+    Myllymäki, Mrkvička, Grabarnik, Seijo and Hahn (2017), Global envelope tests for spatial processes.
+    """
+    n_draws, n_times = curve.shape
+    rank = int(np.quantile(_extreme_ranks(curve), 1 - level, method="lower"))
+    rank = min(max(rank, n_draws // 1000), n_draws // 2 - 2)
+    limits, stretch = np.empty((3, n_times)), np.zeros(n_draws)
+    for block, rows in _blocks(curve):
+        ordered = np.sort(rows)
+        median = ordered[:, [n_draws // 2]]
+        limits[:, block] = ordered[:, [rank, n_draws // 2, -1 - rank]].T
+        for edge, inner in ((rank, rank + 1), (-1 - rank, -2 - rank)):
+            with np.errstate(all="ignore"):
+                reach = (rows - median) / (ordered[:, [edge]] - median)
+                # Without a draw that is on or past the edge, the edge is one rank further in.
+                reach = np.where(reach >= 1, (rows - median) / (ordered[:, [inner]] - median), reach)
+            stretch = np.fmax(stretch, np.fmax.reduce(reach, axis=0))
+    low, median, high = limits
+    factor = max(1.0, float(np.quantile(stretch, level, method="higher")))
+    return median + factor * (low - median), median + factor * (high - median)
+
+
+def runs(low: np.ndarray, high: np.ndarray) -> list[tuple[int, int, int]]:
+    """The first position, last position and sign of each stretch where a band excludes zero."""
+    sign = (low > 0).astype(int) - (high < 0)
+    edges = np.flatnonzero(np.diff(sign, prepend=0, append=0))
+    return [
+        (first, stop - 1, sign[first])
+        for first, stop in zip(edges[:-1], edges[1:], strict=True)
+        if sign[first]
+    ]

@@ -1,0 +1,125 @@
+"""The times at which the curves are estimated."""
+
+import datetime
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayesresample.core.columns import as_numbers, first_offender
+from bayesresample.errors import InputError
+
+MOST_TIMES = 50_000
+# Empty times are filled in as long as the grid stays this short, or within ten times the observed one.
+_ALWAYS_FILLED = 2_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    times: pd.Index
+    gap: np.ndarray  # from each time to the next, in median gaps
+    note: str | None = None
+
+
+def as_times(column: pd.Series) -> pd.Index:
+    """Numbers, dates or durations. Text is read as numbers or ISO dates, which cannot be mistaken."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = pd.Series(np.asarray(column), index=column.index, name=column.name)
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    column = column.infer_objects()
+    if column.dtype.kind == "M":
+        return pd.DatetimeIndex(column)
+    if column.dtype.kind == "m":
+        return pd.TimedeltaIndex(column)
+    present = column.dropna()
+    if column.dtype.kind not in "fiub" and len(present) and not _is_number(present.iloc[0]):
+        return _as_dates(column)
+    return pd.Index(as_numbers(column))
+
+
+def _is_number(entry: object) -> bool:
+    return not isinstance(entry, datetime.date) and pd.notna(pd.to_numeric(str(entry), errors="coerce"))
+
+
+def _as_dates(column: pd.Series) -> pd.DatetimeIndex:
+    text = column.astype("str").str.strip()
+    dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+    if (unread := dates.isna() & column.notna()).any():
+        raise InputError(
+            f"{column.name!r} must hold numbers or dates, but has {first_offender(column, unread)}. "
+            "Write dates as 2024-01-31, or convert the column with pandas.to_datetime."
+        )
+    zoned = text.str.contains(r":.*(?:Z|[+-]\d\d(?::?\d\d)?)$").any()
+    return pd.DatetimeIndex(dates if zoned else dates.dt.tz_localize(None))
+
+
+def _clock(times: pd.Index) -> tuple[np.ndarray, Callable[[np.ndarray], pd.Index]]:
+    """Sorted times as distances from the first, and the way back.
+
+    Dates count in calendar months or days where they allow it, so that monthly data, and daily data
+    across a change of the clocks, are evenly spaced.
+    """
+    first = times[0]
+    if isinstance(times, pd.DatetimeIndex) and len(set(times.time)) == 1:
+        local = times.tz_localize(None)
+        month_ends = local.is_month_end.all()
+
+        def zoned(dates: pd.DatetimeIndex) -> pd.Index:
+            return dates.tz_localize(times.tz, ambiguous=True, nonexistent="shift_forward").as_unit(
+                times.unit
+            )
+
+        if month_ends or local.day.nunique() == 1:
+            months = (12 * local.year + local.month).to_numpy(dtype=float)
+            day = 31 if month_ends else first.day
+            return months - months[0], lambda x: zoned(
+                pd.DatetimeIndex([local[0] + pd.DateOffset(months=round(k), day=day) for k in x])
+            )
+        days = (local - local[0]).days.to_numpy(dtype=float)
+        return days, lambda x: zoned(local[0] + pd.to_timedelta(np.round(x), "D"))
+    if isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex):
+        ticks = (times.asi8 - times.asi8[0]).astype(float)
+        return ticks, lambda x: first + pd.to_timedelta(np.round(x).astype(np.int64), times.unit)
+    return times.to_numpy() - first, lambda x: pd.Index([float(f"{first + k:.15g}") for k in x])
+
+
+def _tidy(times: pd.Index) -> pd.Index:
+    """Whole numbers as integers."""
+    whole = times.dtype.kind == "f" and (times == np.round(times)).all() and np.abs(times).max() < 2**53
+    return times.astype(np.int64) if whole else times
+
+
+def make_grid(times: pd.Index, name: object) -> tuple[Grid, np.ndarray]:
+    """The grid for times that are all present, and the position of each in it."""
+    positions, distinct = pd.factorize(times, sort=True)
+    if distinct.dtype.kind == "f":
+        # 0.1 + 0.2 and 0.3 are one time.
+        is_new = np.append(True, np.diff(distinct) > 4 * np.spacing(np.abs(distinct).max()))
+        positions, distinct = (np.cumsum(is_new) - 1)[positions], distinct[is_new]
+    if len(distinct) > MOST_TIMES:
+        raise InputError(
+            f"{name!r} has {len(distinct):,} different times, and the limit is {MOST_TIMES:,}. "
+            "Round the times to a coarser step."
+        )
+    distances, to_times = _clock(distinct)
+    gaps = np.diff(distances)
+    # Of two middle gaps the smaller is tried as the step, because it is one that occurs.
+    multiples = gaps / np.quantile(gaps, 0.5, method="lower")
+    whole = np.round(multiples)
+    if not (np.abs(multiples - whole) < 1e-4).all() or whole.min() < 1:
+        return Grid(_tidy(distinct), gaps / np.median(gaps)), positions
+    if whole.sum() >= min(MOST_TIMES, max(_ALWAYS_FILLED, 10 * len(distinct))):
+        note = f"Only the observed times are reported: filling the gaps would make {whole.sum() + 1:,.0f}."
+        return Grid(_tidy(distinct), whole, note), positions
+    places = np.append(0, np.cumsum(whole)).astype(np.intp)
+    empty = np.setdiff1d(np.arange(places[-1]), places)
+    if len(empty):
+        distinct = distinct.append(to_times(empty * distances[-1] / places[-1])).sort_values()
+    return Grid(_tidy(distinct), np.ones(places[-1])), places[positions]
+
+
+def time_labels(times: pd.Index) -> list[str]:
+    """The times as short text."""
+    return [f"{time:.15g}" for time in times] if times.dtype.kind == "f" else list(times.astype(str))
