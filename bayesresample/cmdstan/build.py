@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from bayesresample.cmdstan.child import run_step
+from bayesresample.cmdstan.child import CPP_OPTIONS, run_step
 from bayesresample.cmdstan.scratch import scratch
 from bayesresample.cmdstan.toolchain import Toolchain, build_dir, require_toolchain
 from bayesresample.core.progress import announce
@@ -28,7 +28,8 @@ def _sources(program: Path) -> dict[str, str]:
 
 
 def _key(sources: dict[str, str], toolchain: Toolchain) -> str:
-    return hashlib.sha256(repr((sources, toolchain.version, toolchain.variables())).encode()).hexdigest()[:16]
+    recipe = (sources, CPP_OPTIONS, toolchain.version, toolchain.variables())
+    return hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
 
 
 def executable(program: Path, *, progress: bool | None = None) -> Path:

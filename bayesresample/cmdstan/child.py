@@ -9,6 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+# Stan's default, -O3, takes five times as long to compile our programs and barely speeds them up.
+CPP_OPTIONS = {"STAN_NO_RANGE_CHECKS": True, "O": "2"}
+
 
 def run_step(step: str, folder: Path, *arguments: str, variables: dict[str, str] | None = None) -> str:
     """Run a step in a scratch folder and return the end of what it printed. Judge it by its files."""
@@ -30,7 +33,7 @@ def run_step(step: str, folder: Path, *arguments: str, variables: dict[str, str]
 def _compile(folder: Path, name: str) -> None:
     import cmdstanpy
 
-    built = cmdstanpy.compile_stan_file(folder / name, cpp_options={"STAN_NO_RANGE_CHECKS": True})
+    built = cmdstanpy.compile_stan_file(folder / name, cpp_options=CPP_OPTIONS)
     Path(built).rename(folder / "built")
 
 

@@ -62,7 +62,8 @@ class Toolchain:
         beside = self.cmdstan.parent
         if (beside.parent / "conda-meta").is_dir():
             for name, pattern in (("CXX", "*-*-c++"), ("CXX", "*-*-clang++"), ("MAKE", "make")):
-                found |= {name: str(program) for program in beside.glob(pattern)}
+                for program in beside.glob(pattern):
+                    found[name] = str(program)
         return found
 
     def __str__(self) -> str:

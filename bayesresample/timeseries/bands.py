@@ -1,6 +1,7 @@
 """Intervals, bands and windows from draws of a curve, shaped (draw, time)."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -74,8 +75,4 @@ def runs(low: np.ndarray, high: np.ndarray) -> list[tuple[int, int, int]]:
     """The first position, last position and sign of each stretch where a band excludes zero."""
     sign = (low > 0).astype(int) - (high < 0)
     edges = np.flatnonzero(np.diff(sign, prepend=0, append=0))
-    return [
-        (first, stop - 1, sign[first])
-        for first, stop in zip(edges[:-1], edges[1:], strict=True)
-        if sign[first]
-    ]
+    return [(first, stop - 1, sign[first]) for first, stop in pairwise(edges) if sign[first]]

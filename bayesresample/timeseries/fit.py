@@ -128,7 +128,8 @@ def two_group_series(
     notes += _doubts(series, sample)
     fit = SeriesFit(
         data=series,
-        draws=_in_data_units(sample, series),
+        draws={name: sample.curves[:, :, k] for k, name in enumerate(CURVES)}
+        | {name: sample.scales[:, :, k] for k, name in enumerate(SCALES)},
         divergent=sample.divergences,
         diagnostics=diagnostics.assign(divergences=sample.divergences.sum()),
         engine=chosen,
@@ -155,30 +156,31 @@ def _draw(
 ) -> tuple[Run, Sample, pd.DataFrame]:
     """Sample with growing effort, until the diagnostics pass or the engine's efforts are used up."""
     engine = _engine(name)
-    labels = [f"{curve}[{time}]" for curve in CURVES for time in time_labels(series.grid.times)]
     efforts = [effort for effort in engine.EFFORTS if effort * _values(run, series) <= 2 * MOST_VALUES]
-    for effort in efforts:
-        run = dataclasses.replace(run, effort=effort)
-        last = not persist or effort == efforts[-1]
-        sample = engine.sample(model, run)
+    *trials, last = (dataclasses.replace(run, effort=effort) for effort in (efforts if persist else [1]))
+    for trial in trials:
+        sample = _in_data_units(engine.sample(model, trial), series)
         divergences = int(sample.divergences.sum())
-        diagnostics = diagnose(sample.scales, SCALES)
-        # The curves take longest to check, and the scales are likeliest to fail.
-        if last or not shortfalls(diagnostics, divergences):
-            curves = sample.curves.reshape(run.chains, run.draws, -1)
-            diagnostics = pd.concat([diagnostics, diagnose(curves, labels, progress=run.progress)])
-            del curves
-        if last or not (reasons := shortfalls(diagnostics, divergences)):
-            break
+        # The scales are likeliest to fail, and the curves take longest to check.
+        reasons = shortfalls(diagnose(sample.scales, SCALES), divergences)
+        if not reasons and not (reasons := shortfalls(checks := _diagnose(sample, series, run))):
+            return trial, sample, checks
         del sample
         announce(f"Running the chains longer: {reasons[0]}.", run.progress)
-    return run, sample, diagnostics
+    sample = _in_data_units(engine.sample(model, last), series)
+    return last, sample, _diagnose(sample, series, run)
+
+
+def _diagnose(sample: Sample, series: SeriesData, run: Run) -> pd.DataFrame:
+    labels = [f"{curve}[{time}]" for curve in CURVES for time in time_labels(series.grid.times)]
+    curves = diagnose(sample.curves.reshape(run.chains, run.draws, -1), labels, progress=run.progress)
+    return pd.concat([diagnose(sample.scales, SCALES), curves])
 
 
 def _doubts(series: SeriesData, sample: Sample) -> list[str]:
     """Warn of data that converge to a posterior which means little."""
     doubts = []
-    if np.median(sample.scales[..., 0]) < 3 * NOISE_FLOOR:
+    if np.median(sample.scales[..., 0]) < 3 * NOISE_FLOOR * series.standardisation()[1]:
         doubts.append(
             "The curves fit the values to a millionth of their SD, the least noise that the model allows, "
             "so the intervals may be too wide. If a known trend dwarfs the noise, subtract it first."
@@ -195,13 +197,11 @@ def _doubts(series: SeriesData, sample: Sample) -> list[str]:
     return [warn(doubt, DegenerateWarning) for doubt in doubts]
 
 
-def _in_data_units(sample: Sample, series: SeriesData) -> dict[str, np.ndarray]:
+def _in_data_units(sample: Sample, series: SeriesData) -> Sample:
     """Rescales in place, as the curves may fill much of the memory."""
     centre, spread = series.standardisation()
     scales, curves = sample.scales, sample.curves
     scales *= spread
     curves *= spread
     curves[:, :, 0] += centre
-    return {name: curves[:, :, k] for k, name in enumerate(CURVES)} | {
-        name: scales[:, :, k] for k, name in enumerate(SCALES)
-    }
+    return sample

@@ -18,7 +18,7 @@ class Model(NamedTuple):
     """The data block of ``stan/two_group_series.stan``, which describes each field."""
 
     gap: np.ndarray
-    count: np.ndarray
+    count: np.ndarray  # type: ignore[assignment]
     total: np.ndarray
     sum_of_squares: float
     scale_prior: np.ndarray

@@ -36,7 +36,7 @@ def resolve_priors(priors: Priors, data: SeriesData) -> dict[str, float]:
             raise InputError(f"priors[{name!r}] is {given!r}. Give one finite number, in the data's units.")
         if name in widths and not 1e-12 * spread <= float(given) <= 1e12 * spread:
             raise InputError(
-                f"priors[{name!r}] is {given!r}. Give a positive SD in the data's units: theirs is {spread:.3g}."
+                f"priors[{name!r}] is {given!r}. Give a positive SD. The data's own is {spread:.3g}."
             )
         resolved[name] = float(given)
     return resolved
@@ -46,6 +46,6 @@ def _check_flat_is_proper(data: SeriesData) -> None:
     for label, n_times in zip(data.labels, (data.cell_sums() > 0).sum(axis=1), strict=True):
         if n_times < _FLAT_NEEDS_TIMES:
             raise InputError(
-                f"Flat priors need each group at {_FLAT_NEEDS_TIMES} or more times for the posterior to exist, "
+                f"Flat priors need each group at {_FLAT_NEEDS_TIMES} or more times to give a posterior, "
                 f"and {label!r} is at {n_times}. Use the default priors."
             )

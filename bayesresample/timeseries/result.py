@@ -219,6 +219,7 @@ class SeriesFit(Result):
 
     def _headline(self) -> list[str]:
         data, counts = self.data, self.data.cell_sums()
+        rows = counts.sum(axis=1)
         return [
             *([] if self.converged else ["NOT CONVERGED: do not rely on these numbers. See the note below."]),
             f"Difference in {data.names['value']} over {data.names['time']}: {self._direction()} "
@@ -227,7 +228,7 @@ class SeriesFit(Result):
             *self._windows_told(True),
             "By 95% pointwise intervals, which do not allow for looking at every time:",
             *self._windows_told(False),
-            f"Data: {counts[0].sum():,.0f} and {counts[1].sum():,.0f} independent rows at {len(self.times):,} "
+            f"Data: {rows[0]:,.0f} and {rows[1]:,.0f} independent rows at {len(self.times):,} "
             f"times, {np.sum(counts == 0):,} empty cells, {data.n_missing:,} incomplete rows left out",
             f"Engine: {self.engine}, {len(self.divergent)} chains of {self.divergent.shape[1]:,} draws, "
             f"seed {self.seed}",

@@ -1,0 +1,1 @@
+"""Measurements and studies. Run each as a module, from the top folder."""

@@ -1,0 +1,73 @@
+"""The package as users get it: installed outside the checkout, where it cannot write."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import ROOT
+
+
+def call(*command, **options):
+    done = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, check=False, **options
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    copy = tmp_path / "source"
+    for name in ("bayesresample", "stan"):
+        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, copy)
+    return copy
+
+
+def wheel(source):
+    call(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", source / "dist", source)
+    return next(source.glob("dist/*.whl"))
+
+
+def git_url(source):
+    for step in (
+        ["init"],
+        ["add", "."],
+        ["-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "x"],
+    ):
+        call("git", *step, cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.stan
+@pytest.mark.slow
+@pytest.mark.parametrize("package", [wheel, git_url])
+def test_both_engines_work_from_a_read_only_install(package, source, tmp_path):
+    site = tmp_path / "site"
+    call(
+        sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", "--target", site, package(source)
+    )
+    # Permissions do not stop root, but a file where the cache folder would go stops everyone.
+    for folder in list(site.glob("bayesresample/**/")):
+        if folder.is_dir():
+            (folder / "__pycache__").touch()
+    before = set(site.rglob("*"))
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    assert str(site) in call(
+        sys.executable, "-c", "import bayesresample as br; print(br.__file__)", **options
+    )
+    for engine in ("gibbs", "stan"):
+        output = json.loads(call(site / "bin/bayesresample", "demo", "--engine", engine, "--json", **options))
+        assert output["settings"]["engine"] == engine
+        assert output["pointwise_windows"] == [{"start": 7, "end": 12, "sign": 1}]
+    assert set(site.rglob("*")) == before
+
+
+def test_importing_and_asking_for_help_load_nothing_heavy():
+    code = "import sys, bayesresample.cli; print({'numpy', 'pandas', 'numba'} & set(sys.modules))"
+    assert call(sys.executable, "-c", code, cwd=ROOT) == "set()\n"
