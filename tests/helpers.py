@@ -1,6 +1,9 @@
+import json
+import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from arviz_stats.base import array_stats
 
@@ -35,3 +38,27 @@ def figure_text(figure):
 
     figure.canvas.draw()
     return [text.get_text() for text in figure.findobj(Text)]
+
+
+def check_reference(case, found, sampled=False):
+    """Compare a dict of values with a case of reference.json, such as "iq_residual/verbal"."""
+    known = json.loads((DATA / "reference.json").read_text())
+    for part in case.split("/"):
+        known = known[part]
+    for name, value in found.items():
+        expected = np.array(known[name]["reference"])
+        tolerance = np.array(known[name]["tol_if_sampled" if sampled else "tol"])
+        tolerance = (
+            tolerance if tolerance.any() else np.maximum(1e-6 * np.abs(expected), 1e-9 * (expected == 0))
+        )
+        value = np.array(list(value) if np.iterable(value) else value)
+        assert np.all(np.abs(value - expected) <= tolerance), f"{case}: {name} is {value}, not {expected}"
+    return known
+
+
+def outside_data(name):
+    """A table whose licence keeps it out of the project."""
+    folder = os.environ.get("BAYESRESAMPLE_REFERENCE_DATA")
+    if not folder:
+        pytest.skip(f"Set BAYESRESAMPLE_REFERENCE_DATA to a folder that holds {name}.")
+    return pd.read_csv(Path(folder, name))

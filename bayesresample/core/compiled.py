@@ -26,3 +26,8 @@ def kernel(function: Function) -> Function:
     It cannot allocate: reference counting is off, as it would cost more than a small helper's own work.
     """
     return _compile(function, fastmath={"contract"}, _nrt=False)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be taken in any order, which lets them use vector instructions."""
+    return _compile(function, fastmath={"contract", "reassoc", "nsz"}, _nrt=False)

@@ -1,11 +1,15 @@
-"""Running compiled work on threads."""
+"""Spreading work: compiled kernels over threads, and Python callables over joblib's processes."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
+
 from bayesresample.core.checks import check_count
+from bayesresample.core.progress import Progress
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -34,3 +38,51 @@ def spans(total: int, size: int) -> list[slice]:
     """Consecutive slices of ``size`` items that cover ``total``."""
     size = max(size, 1)
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def _stacked(work: Callable[[slice], np.ndarray], blocks: Sequence[slice]) -> np.ndarray:
+    return np.concatenate([work(block) for block in blocks])
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Runs blocks of replicates. The blocks are fixed beforehand, so the workers cannot alter a result."""
+
+    workers: int | None = None
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        resolve_workers(self.workers)
+
+    def run(
+        self, work: Callable[[slice], np.ndarray], blocks: Sequence[slice], *, compiled: bool, task: str
+    ) -> np.ndarray:
+        """The rows that ``work`` gives for each block, in order.
+
+        Compiled work uses every core unless told otherwise. A user's callable may not be safe to
+        share, so it leaves this process only when ``workers`` asks for that.
+        """
+        if compiled:
+            outcomes = on_threads(work, blocks, resolve_workers(self.workers))
+        elif self.workers in (None, 1):
+            outcomes = map(work, blocks)
+        else:
+            outcomes = self._on_processes(work, blocks)
+        rows = []
+        with Progress(task, blocks[-1].stop, self.progress) as bar:
+            for outcome in outcomes:
+                rows.append(outcome)
+                bar.advance(len(outcome))
+        return np.concatenate(rows)
+
+    def _on_processes(
+        self, work: Callable[[slice], np.ndarray], blocks: Sequence[slice]
+    ) -> Iterator[np.ndarray]:
+        from joblib import Parallel, delayed
+
+        workers = resolve_workers(self.workers)
+        # Each task carries the data, so there are only enough of them to share the load.
+        tasks = [
+            delayed(_stacked)(work, blocks[part]) for part in spans(len(blocks), len(blocks) // (8 * workers))
+        ]
+        return Parallel(workers, return_as="generator")(tasks)

@@ -27,3 +27,8 @@ def resolve_seed(rng: Rng) -> int:
 def child_generator(seed: int, *key: int) -> np.random.Generator:
     """The independent stream of one chain or chunk."""
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=key)))
+
+
+def child_key(seed: int, *key: int) -> np.uint64:
+    """The key of an independent counter-based stream."""
+    return np.random.SeedSequence(seed, spawn_key=key).generate_state(1, np.uint64)[0]

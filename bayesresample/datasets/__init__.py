@@ -12,6 +12,46 @@ def _bundled(name: str) -> pd.DataFrame:
     return pd.read_csv(Path(__file__).with_name(f"{name}.csv"))
 
 
+def energy() -> pd.DataFrame:
+    """Daily ``energy`` expenditure in MJ, in a normal-weight and an obese ``group``: 22 rows."""
+    return _bundled("energy")
+
+
+def iq() -> pd.DataFrame:
+    """The ``verbal`` and ``math`` scores of 16 people."""
+    return _bundled("iq")
+
+
+def acuity_paired() -> pd.DataFrame:
+    """Letters read by 20 patients, with one eye treated by a ``blue`` laser and the other by a ``red``."""
+    return _bundled("acuity_paired")
+
+
+def acuity_unpaired() -> pd.DataFrame:
+    """The ``acuity`` of 20 patients who had one eye treated, and the ``laser`` that was used."""
+    return _bundled("acuity_unpaired")
+
+
+def stages() -> pd.DataFrame:
+    """Simulated ``similarity`` of 10 plots at each ``site``, with 3 sites to each ``stage``."""
+    return _bundled("stages")
+
+
+def seven_values() -> pd.DataFrame:
+    """One ``value`` column, short enough to list every resample."""
+    return _bundled("seven_values")
+
+
+def exp_mean() -> pd.DataFrame:
+    """Ten numbers, in ``value``, on which the exponential of the mean shows its bias."""
+    return _bundled("exp_mean")
+
+
+def rounded_normal() -> pd.DataFrame:
+    """100 simulated normal numbers, in ``value``, rounded so that they are heavily tied."""
+    return _bundled("rounded_normal")
+
+
 def two_group_article() -> pd.DataFrame:
     """One draw of `simulate_two_group`'s design, made in R: 209 rows of time, id, group and value."""
     return _bundled("two_group_article")

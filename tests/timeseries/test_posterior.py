@@ -41,7 +41,8 @@ def test_matches_the_reference_posterior(engine):
 def test_engines_agree_on_uneven_times_and_empty_cells():
     table = br.datasets.simulate_two_group(n_times=14, n_series=(6, 3), missing=0.6, shift=1, rng=5)
     table = table[~((table["group"] == 2) & table["time"].isin([1, 2, 9]))]
-    table = pd.concat([table[table["time"] != 6], pd.DataFrame({"time": [6], "group": [1]})])
+    no_values = pd.DataFrame({"time": range(1, 15), "group": 1})
+    table = pd.concat([table[table["time"] != 6], no_values])
     table = table.assign(time=table["time"] ** 1.5)
     stan, gibbs = (fit_series(table, engine=engine, draws=4000) for engine in ("stan", "gibbs"))
     assert len(stan.times) == 14

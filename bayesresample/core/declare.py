@@ -1,0 +1,88 @@
+"""From what a user passes to a `Design`."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Literal, TypedDict, Unpack
+
+import numpy as np
+
+from bayesresample.core.checks import check_choice, suggestion
+from bayesresample.core.design import Design
+from bayesresample.errors import InputError
+
+MOST_ROWS = 200_000_000
+
+
+class DesignOptions(TypedDict, total=False):
+    """The keywords that declare a design. Each is a column name, or an array with an entry per row.
+
+    value
+        One or more columns of a DataFrame. Without it a callable gets the resampled DataFrame.
+    group, reference
+        The samples to compare, and which of them is subtracted.
+    pair, paired
+        The ID that matches rows across groups; or, for a tuple of samples, ``paired=True``.
+    cluster, strata
+        Rows that are resampled together, and sets of units that are resampled apart.
+    missing
+        ``"raise"``, or ``"drop"`` to leave incomplete rows out and report them.
+    """
+
+    value: Hashable | Sequence[Hashable]
+    group: Any
+    reference: Any
+    pair: Any
+    paired: bool
+    cluster: Any
+    strata: Any
+    missing: Literal["raise", "drop"]
+
+
+def declare(data: Any, **options: Unpack[DesignOptions]) -> Design:
+    for name in options.keys() - DesignOptions.__annotations__.keys():
+        known = [*DesignOptions.__annotations__, "n_resamples", "rng"]
+        hint = " Pass a seed as rng=." if name in ("seed", "random_state") else suggestion(name, known)
+        raise TypeError(f"{name}= is not an option.{hint}")
+    check_choice("missing", options.get("missing", "raise"), ("raise", "drop"))
+    if isinstance(data, tuple) and all(np.isscalar(entry) for entry in data):
+        data = list(data)
+    for sample in data if isinstance(data, tuple) else [data]:
+        if (size := getattr(sample, "shape", ())[:1]) > (MOST_ROWS,):
+            raise InputError(
+                f"The data have {size[0]:,} rows, and the limit is {MOST_ROWS:,}. Pass a sample."
+            )
+    declared = {name: given for name, given in options.items() if given is not None and given is not False}
+    design = None if declared.keys() - {"missing"} else _of_plain_numbers(data)
+    if design is None:
+        from bayesresample.core.labelled import design_from_labelled
+
+        design = design_from_labelled(data, declared)
+    _check_sizes(design)
+    return design
+
+
+def sample_labels(count: int) -> tuple[str, ...]:
+    return ("first", "second") if count == 2 else tuple(f"sample {k + 1}" for k in range(count))
+
+
+def _of_plain_numbers(data: Any) -> Design | None:
+    """The design of finite numbers in arrays or lists. These need no pandas, which is slow to load."""
+    samples = data if isinstance(data, tuple) else (data,)
+    if not all(type(s) is np.ndarray or (type(s) is list and s and np.isscalar(s[0])) for s in samples):
+        return None
+    arrays = [np.asarray(sample) for sample in samples]
+    if not all(a.ndim == 1 and a.size and a.dtype.kind in "fiu" and np.isfinite(a).all() for a in arrays):
+        return None
+    column = np.concatenate(arrays, dtype=float)
+    if len(arrays) == 1:
+        return Design((column,), ("",))
+    group = np.repeat(np.arange(len(arrays)), [len(array) for array in arrays])
+    return Design((column,), ("",), group, sample_labels(len(arrays)))
+
+
+def _check_sizes(design: Design) -> None:
+    for label, pool in zip(design.labels, design.pools, strict=True):
+        if (pool.n_units if pool.offsets is None else np.count_nonzero(np.diff(pool.offsets))) < 2:
+            where = f"Group {label!r} has" if design.n_groups > 1 else "The data have"
+            raise InputError(
+                f"{where} only one {design.unit_name}, which cannot show variation. Give at least 2."
+            )

@@ -1,0 +1,1 @@
+"""The bootstrap, Bayesian bootstrap, jackknife and tests, on one engine."""

@@ -1,0 +1,180 @@
+"""Bootstrap tests: resampling from data that were made to satisfy the null."""
+
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from bayesresample.core.checks import check_choice, check_count
+from bayesresample.core.declare import DesignOptions, declare
+from bayesresample.core.design import Design
+from bayesresample.core.parallel import Runner
+from bayesresample.core.seeds import Rng, resolve_seed
+from bayesresample.errors import InputError
+from bayesresample.resampling import doubts
+from bayesresample.resampling.draws import Draw
+from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
+from bayesresample.resampling.permutations import pooled
+from bayesresample.resampling.permuting import less_null_value
+from bayesresample.resampling.schemes import Keyed, Ordinary, draw_with_replacement
+from bayesresample.resampling.standard_errors import with_formula_errors
+from bayesresample.resampling.statistics.catalogue import NAMED
+from bayesresample.resampling.testing import TestResult, check_options, conclude
+
+_ABOUT_MEANS = ("t", "pooled_t", "welch_t", "f", "welch_f", "cohens_d", "hedges_g")
+
+
+def bootstrap_test(
+    data: Any,
+    statistic: Any = None,
+    *,
+    null: str = "means",
+    alternative: str = "two-sided",
+    n_resamples: int = 9999,
+    null_value: float = 0.0,
+    adjust: str | None = "max-t",
+    rng: Rng = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+    **design: Unpack[DesignOptions],
+) -> TestResult:
+    """Test for equal means, which lets the groups' spreads and shapes differ, or for equal distributions.
+
+    Parameters
+    ----------
+    statistic
+        By default the mean or difference of means over its standard error, which honours clusters and
+        strata and is otherwise Welch's t. For more than two groups, Welch's F.
+    null
+        ``"means"`` shifts the groups to a common mean, or one sample to ``null_value``, and resamples
+        each. A median or another statistic of location is made equal in place of the mean.
+        ``"distributions"`` draws every group from the pooled sample.
+
+    The other parameters are those of `permutation_test`.
+
+    References
+    ----------
+    Efron and Tibshirani (1993), An Introduction to the Bootstrap, chapter 16.
+
+    Examples
+    --------
+    >>> import bayesresample as br
+    >>> br.bootstrap_test(br.datasets.energy(), value="energy", group="group", rng=1).null
+    'the groups have the same mean'
+    """
+    check_options(alternative, adjust)
+    check_choice("null", null, ("means", "distributions"))
+    total, seed = check_count("n_resamples", n_resamples, 2, MOST_STORED), resolve_seed(rng)
+    declared, runner = declare(data, **design), Runner(workers, progress)
+    # Welch's t is the studentized difference where units are rows, and is quicker to compute.
+    plain = not declared.clustered and declared.stratum is None
+    studentized = statistic is None and null == "means" and declared.n_groups <= 2 and not plain
+    if statistic is None:
+        one_sample = declared.n_groups == 1 or (declared.paired and declared.n_groups == 2)
+        statistic = (
+            "mean"
+            if studentized
+            else "t"
+            if one_sample
+            else "welch_t"
+            if declared.n_groups == 2
+            else "welch_f"
+        )
+    estimator = less_null_value(bind(declared, statistic), null_value, allowed=True)
+    notes = doubts.design_doubts(estimator.design)
+    if null == "means":
+        plan, claim = _shifted(estimator, total, seed, null_value)
+    else:
+        plan, claim = _Pooled(estimator.design, total, seed), "the groups have the same distribution"
+    if studentized:
+        observed = _studentized(estimator, estimator.whole)[0]
+        values = estimator.run(
+            lambda block: _studentized(estimator, plan.draws(block, False)),
+            plan,
+            runner,
+            "Resampling",
+            gathered=False,
+        )
+        estimator = replace(estimator, statistic=replace(estimator.statistic, name="studentized mean"))
+    else:
+        observed, values = estimator.estimate, estimator.replicate(plan, runner)
+    return conclude(
+        estimator,
+        observed,
+        values,
+        alternative=alternative,
+        adjust=adjust,
+        notes=notes,
+        heading=f"Bootstrap test of the {estimator.title} ({estimator.design.describe()})",
+        null=claim
+        + f", apart from a shift of {null_value:g}" * bool(null_value and estimator.design.n_groups > 1),
+        method="shifted bootstrap" if null == "means" else "pooled bootstrap",
+        exact=False,
+        seed=seed,
+    )
+
+
+def _studentized(estimator: Estimator, draws: list[Draw]) -> np.ndarray:
+    values, errors = np.hsplit(with_formula_errors(estimator, draws), 2)
+    with np.errstate(all="ignore"):
+        return np.where(values == 0, 0, values / errors)
+
+
+def _is_location(estimator: Estimator) -> bool:
+    """Whether a one-sample statistic moves with the data. A callable is tried."""
+    statistic, design = estimator.statistic, estimator.design
+    if statistic.compiled or statistic.n_groups != 1 or statistic.components:
+        return statistic.location
+    own = replace(estimator, contrast=None)
+    step = max(np.ptp(column.astype(float)) for column in design.columns) or 1.0
+    moved = replace(own, design=replace(design, columns=tuple(column + step for column in design.columns)))
+    return bool(np.allclose(moved.estimate - own.estimate, step, rtol=1e-5, atol=0))
+
+
+def _shifted(estimator: Estimator, total: int, seed: int, null_value: float) -> tuple[Keyed, str]:
+    design, statistic = estimator.design, estimator.statistic
+    if design.frame is not None or any(column.dtype.kind not in "fb" for column in design.columns):
+        raise InputError(
+            'null="means" shifts the values, so it needs numeric columns. Name them with value=.'
+        )
+    is_location = statistic.n_columns == 1 and _is_location(estimator)
+    if statistic.compiled and not is_location and statistic.name not in _ABOUT_MEANS:
+        raise InputError(
+            f'Equal means say nothing about the {statistic.name!r}. Use null="distributions", '
+            "permutation_test, "
+            "or an interval from bootstrap."
+        )
+    measure = Estimator(design, statistic if is_location else NAMED["mean"], None)
+    centres = measure.estimate.reshape(len(design.columns), design.n_groups)
+    group = np.zeros(design.n_rows, dtype=int) if design.group is None else design.group
+    common = centres[:, group].mean(axis=1) if design.n_groups > 1 else np.zeros(len(centres))
+    columns = tuple(
+        c - own[group] + level for c, own, level in zip(design.columns, centres, common, strict=True)
+    )
+    what = measure.statistic.name
+    if design.n_groups > 1:
+        claim = f"the groups have the same {what}"
+    else:
+        claim = (
+            f"the {what}{' of the differences within pairs' * (design.source is not None)} is {null_value:g}"
+        )
+    return Ordinary(replace(design, columns=columns), total, seed), claim
+
+
+class _Pooled(Keyed):
+    """Fills each group, stratum by stratum, from the units of all groups."""
+
+    def __init__(self, design: Design, total: int, seed: int) -> None:
+        if design.n_groups == 1 or design.paired:
+            raise InputError('null="distributions" needs independent groups. For pairs use permutation_test.')
+        super().__init__(design, total, seed)
+        self.pool, groups = pooled(design)
+        self.slots = [
+            np.append(0, np.cumsum(groups == group))[self.pool.strata] for group in range(design.n_groups)
+        ]
+
+    def draws(self, block: slice, gathered: bool) -> list[Draw]:
+        return [
+            Draw(self.pool, **draw_with_replacement(key, block, self.pool, slots, gathered))
+            for key, slots in zip(self.keys, self.slots, strict=True)
+        ]

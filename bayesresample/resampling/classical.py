@@ -1,0 +1,124 @@
+"""Intervals from formulas: to compare with, and for 0/1 data, where resampling has nothing to vary."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from bayesresample.core.intervals import Limit
+from bayesresample.errors import InputError
+from bayesresample.resampling.estimator import Estimator, is_binary
+from bayesresample.resampling.limits import normal_score
+from bayesresample.resampling.statistics.catalogue import NAMED
+
+METHODS = ("student", "welch", "fisher", "wilson", "newcombe")
+
+
+def _samples(estimator: Estimator, component: int) -> list[np.ndarray]:
+    """The one sample that a component describes, or the reference and the other."""
+    column, place = divmod(component, len(estimator.group_labels))
+    design = estimator.design
+    groups = [place] if design.n_groups == 1 or estimator.contrast is None else [0, place + 1]
+    return [design.pools[group].columns[column] for group in groups]
+
+
+def _counted(estimator: Estimator, component: int) -> tuple[list[np.ndarray], bool]:
+    """The samples behind a component, going back from differences to their pairs, and if they are matched."""
+    if (source := estimator.design.source) is None:
+        samples = _samples(estimator, component)
+        return samples, estimator.design.paired and len(samples) == 2
+    column, other = divmod(component, source.n_groups - 1)
+    return [source.pools[group].columns[column] for group in (0, other + 1)], True
+
+
+def available(estimator: Estimator, component: int) -> list[str]:
+    """The methods that suit a component, the most fitting first."""
+    design = estimator.design
+    if design.clustered:
+        return []
+    if estimator.is_mean:
+        counted, matched = _counted(estimator, component)
+        methods = ["wilson" if len(counted) == 1 else "newcombe"] if all(map(is_binary, counted)) else []
+        if design.stratum is None and estimator.contrast != "ratio":
+            methods += ["student"] if len(counted) == 1 or matched else ["welch", "student"]
+        return methods
+    one_sample = design.n_groups == 1 or estimator.contrast is None
+    if estimator.statistic is NAMED["correlation"] and one_sample and design.stratum is None:
+        return ["fisher"] if design.pools[component].n_rows > 3 else []
+    return []
+
+
+def classical_limit(estimator: Estimator, component: int, method: str) -> Limit:
+    if method not in available(estimator, component):
+        raise InputError(
+            f"method={method!r} does not suit the {estimator.labels[component]} under this design. Student "
+            "and Welch are for means and Fisher for a correlation, of independent rows without strata; "
+            "Wilson and "
+            'Newcombe are for unclustered 0/1 data. Use method="auto".'
+        )
+    estimate = float(estimator.estimate[component])
+    if method == "fisher":
+        formula = _fisher(estimate, estimator.design.pools[component].n_rows)
+    elif method in ("student", "welch"):
+        formula = _student(estimate, _samples(estimator, component), pooled=method == "student")
+    else:
+        formula = _binomial(*_counted(estimator, component), ratio=estimator.contrast == "ratio")
+    return lambda probability: (formula(probability), 0.0)
+
+
+def _fisher(correlation: float, n: int) -> Callable[[float], float]:
+    if abs(correlation) == 1:
+        return lambda probability: correlation
+    return lambda probability: math.tanh(
+        math.atanh(correlation) + normal_score(probability) / math.sqrt(n - 3)
+    )
+
+
+def _student(estimate: float, samples: list[np.ndarray], pooled: bool) -> Callable[[float], float]:
+    sizes, variances = np.array([(len(sample), sample.var(ddof=1)) for sample in samples]).T
+    df = (sizes - 1).sum()
+    shares = (np.average(variances, weights=sizes - 1) if pooled else variances) / sizes
+    if not pooled and shares.any():
+        df = 1 / ((shares / shares.sum()) ** 2 / (sizes - 1)).sum()
+    return lambda probability: estimate + math.sqrt(shares.sum()) * normal_score(probability, df=df)
+
+
+def wilson(share: float, n: int, probability: float) -> float:
+    """Wilson's (1927) score limit for a proportion."""
+    z = normal_score(probability)
+    if share == (z > 0):
+        return float(share)
+    return (share + z * z / (2 * n) + z * math.sqrt(share * (1 - share) / n + (z / (2 * n)) ** 2)) / (
+        1 + z * z / n
+    )
+
+
+def _binomial(samples: list[np.ndarray], matched: bool, ratio: bool) -> Callable[[float], float]:
+    """Wilson's limits, combined into a difference (Newcombe, 1998) or ratio (Donner and Zou, 2012)."""
+    first, second = samples[0], samples[-1]
+    p, q = first.mean(), second.mean()
+    if len(samples) == 1:
+        return lambda probability: wilson(p, len(first), probability)
+    r = _matched_correlation(first, second) if matched else 0.0
+
+    def limit(probability: float) -> float:
+        side = math.copysign(1, probability - 0.5)
+        a, b = abs(wilson(p, len(first), 1 - probability) - p), abs(wilson(q, len(second), probability) - q)
+        if not ratio:
+            return q - p + side * math.sqrt(max(a * a + b * b - 2 * r * a * b, 0))
+        # The ratios x at which the same limit for q - x p is zero solve a quadratic.
+        square, linear, constant = p * p - a * a, p * q - r * a * b, q * q - b * b
+        root = math.sqrt(max(linear**2 - square * constant, 0))
+        if side < 0:
+            return max(constant / (linear + root), 0) if linear + root else 0.0
+        return (linear + root) / square if square > 0 else math.inf
+
+    return limit
+
+
+def _matched_correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """The phi coefficient, with Newcombe's continuity correction where it is positive."""
+    n, ones, others = len(first), first.sum(), second.sum()
+    excess = n * (first * second).sum() - ones * others
+    margins = ones * (n - ones) * others * (n - others)
+    return (max(excess - n / 2, 0) if excess > 0 else excess) / math.sqrt(margins) if margins else 0.0

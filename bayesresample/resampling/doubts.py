@@ -1,0 +1,56 @@
+"""Signs that resampling cannot be trusted on these data."""
+
+import numpy as np
+
+from bayesresample.core.design import Design
+from bayesresample.errors import DegenerateWarning, InputError, warn
+from bayesresample.resampling.estimator import Estimator
+
+_FEW_UNITS = 5
+
+
+def check_estimate(estimator: Estimator) -> None:
+    if np.isinf(estimator.estimate).any():
+        label = estimator.labels[np.isinf(estimator.estimate).argmax()]
+        raise InputError(f"The {label} is infinite on the data themselves. Check for a division by zero.")
+
+
+def design_doubts(design: Design) -> list[str]:
+    """Too few units, in all or within strata."""
+    doubts, unit = [], design.unit_name
+    sizes = np.concatenate([np.diff(pool.strata) for pool in design.layouts])
+    if (sizes == 1).all():
+        raise InputError(
+            f"Every stratum has one {unit}, so nothing can vary. Merge strata, or leave out strata=."
+        )
+    if (fewest := min(pool.n_units for pool in design.layouts)) < _FEW_UNITS:
+        doubts.append(
+            f"With only {fewest} {unit}s in a sample, resampling is unreliable, and its intervals too narrow."
+        )
+    if lone := int((sizes == 1).sum()):
+        doubts.append(
+            f"Strata with one {unit} ({lone:,} of {len(sizes):,}) add no uncertainty. Merge them with others."
+        )
+    return [warn(doubt, DegenerateWarning) for doubt in doubts]
+
+
+def failure_doubts(values: np.ndarray, what: str) -> list[str]:
+    """Replicates, shaped (replicate, component), that are undefined or infinite."""
+    failed, total, doubts = np.isnan(values).any(axis=1), len(values), []
+    if total - failed.sum() < 2:
+        raise InputError(
+            f"The statistic is undefined or raises an error on the {what}. Check that it copes with ties."
+        )
+    if count := int(failed.sum()):
+        doubts.append(
+            f"The statistic failed on {count:,} of {total:,} {what} ({count / total:.1%}), which are left "
+            "out. If a rare category goes missing from them, pass it as strata=."
+        )
+    return [warn(doubt, DegenerateWarning) for doubt in doubts]
+
+
+def no_variation(label: str) -> str:
+    return (
+        f"The data do not vary enough to move the {label}: every replicate equals the estimate. "
+        "An interval of no width does not mean certainty."
+    )

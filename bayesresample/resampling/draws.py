@@ -1,0 +1,90 @@
+"""What a scheme hands to a statistic."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesresample.core.design import Design, Pool
+from bayesresample.core.parallel import spans
+from bayesresample.resampling.random_kernels import tally_units
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """One group's share of a block of replicates: a weight on each unit of a pool, or a list of units.
+
+    A count takes one byte. For a unit to come up 256 times is less likely than 1 in 10**500.
+    """
+
+    pool: Pool
+    given_weights: np.ndarray | None = None  # (replicate, unit); one row serves all replicates
+    units: np.ndarray | None = None  # (replicate, slot)
+    observation: float = 1.0  # the weight of one observation: 0 under Dirichlet weights
+
+    @classmethod
+    def whole(cls, pool: Pool) -> "Draw":
+        """Every unit once."""
+        return cls(pool, np.ones((1, pool.n_units), dtype=np.uint8))
+
+    def __len__(self) -> int:
+        chosen = self.given_weights if self.units is None else self.units
+        return max(len(np.atleast_2d(values)) for values in (chosen, *self.pool.columns))  # type: ignore[arg-type]
+
+    @property
+    def weights(self) -> np.ndarray:
+        if self.units is None:
+            return self.given_weights  # type: ignore[return-value]
+        counts = np.zeros((len(self.units), self.pool.n_units), dtype=np.uint8)
+        tally_units(self.units, counts)
+        return counts
+
+    def gather(self, columns: tuple[int, ...]) -> list[np.ndarray | list[np.ndarray]]:
+        """Fresh copies of each column's rows: (replicate, row), or a list where the lengths differ."""
+        values = [self.pool.columns[column] for column in columns]
+        if self.pool.is_made:
+            return [np.array(np.broadcast_to(column, (len(self), self.pool.n_rows))) for column in values]
+        units = self.units
+        if units is None:
+            units = (np.flatnonzero(self.weights) % self.pool.n_units).reshape(len(self), -1)
+        if self.pool.offsets is None:
+            return [column.take(units) for column in values]
+        starts, sizes = self.pool.offsets[units].ravel(), np.diff(self.pool.offsets)[units].ravel()
+        ends = np.cumsum(sizes)
+        rows = np.repeat(starts - ends + sizes, sizes) + np.arange(ends[-1])
+        cuts = ends[units.shape[1] - 1 :: units.shape[1]]
+        if (np.diff(cuts) == cuts[0]).all():
+            return [column.take(rows).reshape(len(units), -1) for column in values]
+        return [np.split(column.take(rows), cuts[:-1]) for column in values]
+
+
+class Plan(ABC):
+    """A fixed sequence of replicates, any block of which can be made on its own. It knows no statistic."""
+
+    # Set where blocks take their numbers from a NumPy generator each, so that their size must not vary.
+    fixed_blocks = False
+    # Cleared where making a block calls the user's own code.
+    thread_safe = True
+
+    def __init__(self, design: Design, total: int) -> None:
+        self.design, self.total = design, total
+
+    @abstractmethod
+    def draws(self, block: slice, gathered: bool) -> list[Draw]:
+        """One draw for each group. ``gathered`` says that the statistic wants rows rather than weights."""
+
+    def blocks(self, gathered: bool) -> list[slice]:
+        """Blocks that fit the processor's cache, yet are long enough to hide Python's share of the work."""
+        rows = self.design.n_rows
+        if gathered or self.fixed_blocks:
+            return spans(self.total, min(2**17 // rows, 1000 if self.fixed_blocks else 250))
+        quarter = -(-self.total // 4)
+        return spans(self.total, min(max(2**22 // rows, 4), max(quarter, 2**19 // rows), 20_000))
+
+    def shared(self, per_layout: list[dict[str, np.ndarray]], observation: float = 1.0) -> list[Draw]:
+        """Draws for the groups, from the weights or units of each independent block of groups."""
+        return [
+            Draw(self.design.pools[group], observation=observation, **chosen)
+            for groups, chosen in zip(self.design.blocks, per_layout, strict=True)
+            for group in groups
+        ]

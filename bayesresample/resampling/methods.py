@@ -1,0 +1,195 @@
+"""Which interval methods suit a bootstrap run, which is the default, and the interval itself."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesresample.core.checks import check_choice, listing
+from bayesresample.core.intervals import Interval, Limit, interval_from, quantile_and_error
+from bayesresample.errors import InputError
+from bayesresample.resampling import classical, limits
+from bayesresample.resampling.draws import Draw, Plan
+from bayesresample.resampling.estimator import Estimator, is_binary
+from bayesresample.resampling.evidence import Evidence
+from bayesresample.resampling.schemes import Blocks
+from bayesresample.resampling.statistics.catalogue import NAMED
+from bayesresample.resampling.statistics.smooth import Smooth
+from bayesresample.resampling.value_schemes import MadeValues, Parametric, Wild
+
+METHODS = ("normal", "basic", "percentile", "bc", "bca", "studentized")
+_READ_OFF_REPLICATES = ("percentile", "bc", "bca")
+
+
+def on_log_scale(estimator: Estimator) -> bool:
+    """Scales and their ratios are studentized on the log scale. Their differences cannot be."""
+    is_difference = estimator.design.n_groups > 1 and estimator.statistic.n_groups == 1
+    return estimator.statistic.positive and not (is_difference and estimator.contrast == "difference")
+
+
+def prefers_studentized(estimator: Estimator, plan: Plan) -> bool:
+    if isinstance(plan, Blocks):
+        return False
+    linear = estimator.is_mean or estimator.statistic is NAMED["slope"]
+    return (linear and estimator.contrast != "ratio") or on_log_scale(estimator)
+
+
+def _refusal(method: str, evidence: Evidence) -> str | None:
+    """Why a method is invalid for the run's scheme, if it is."""
+    plan = evidence.plan
+    if isinstance(plan, Blocks):
+        if method == "bca" or method in classical.METHODS:
+            return "it treats rows as independent, and block schemes are for rows that are not"
+        if method == "studentized" and evidence.variance is None:
+            return "it needs variance=, a variance that allows for the dependence"
+    if isinstance(plan, MadeValues) and method == "bca":
+        return "its acceleration describes resampled rows, and this scheme makes new values"
+    if (
+        isinstance(plan, MadeValues)
+        and method == "studentized"
+        and evidence.error_source == "nested bootstrap"
+    ):
+        return "it needs variance= for this statistic"
+    return None
+
+
+@dataclass(frozen=True)
+class Request:
+    """One interval of one component. ``doubt`` is told whatever the user should know about it."""
+
+    evidence: Evidence
+    component: int
+    level: float
+    alternative: str
+    doubt: Callable[[str], None]
+
+    @property
+    def _estimate(self) -> float:
+        return float(self.evidence.estimator.estimate[self.component])
+
+    def interval(self, method: str, expand: bool | None) -> Interval:
+        check_choice("method", method, ("auto", *METHODS, *classical.METHODS))
+        if method == "auto":
+            return self._automatic(expand is not False)
+        if reason := _refusal(method, self.evidence):
+            valid = [other for other in METHODS if not _refusal(other, self.evidence)]
+            raise InputError(f"method={method!r} is not valid here: {reason}. Choose from {listing(valid)}.")
+        if expand and method not in _READ_OFF_REPLICATES:
+            raise InputError(f"expand=True is for {listing(_READ_OFF_REPLICATES)}, not {method!r}.")
+        interval = self._named(method, bool(expand))
+        if method == "studentized" and self._is_unbounded(interval):
+            self.doubt("Resamples with a standard error of zero leave the studentized interval unbounded.")
+        return interval
+
+    def _automatic(self, expand: bool) -> Interval:
+        evidence, plan = self.evidence, self.evidence.plan
+        if counted := binomial_method(evidence, self.component):
+            return self._named(counted, False)
+        if evidence.studentize:
+            interval = self._named("studentized", False)
+            if not self._is_unbounded(interval):
+                return self._within_possible_range(interval)
+        if isinstance(plan, Parametric):
+            return self._named("bc", expand)
+        return self._named("bca" if evidence.resamples_units else "percentile", expand)
+
+    def _is_unbounded(self, interval: Interval) -> bool:
+        low_open = interval.low == -math.inf or (interval.detail.startswith("log") and interval.low == 0)
+        return (low_open and self.alternative != "less") or (
+            interval.high == math.inf and self.alternative != "greater"
+        )
+
+    def _within_possible_range(self, interval: Interval) -> Interval:
+        estimator = self.evidence.estimator
+        design = estimator.design.source or estimator.design
+        if not (estimator.is_mean and all(map(is_binary, design.columns))):
+            return interval
+        least = -1.0 if design.n_groups > 1 and estimator.contrast else 0.0
+        return replace(interval, low=max(interval.low, least), high=min(interval.high, 1.0))
+
+    def _named(self, method: str, expand: bool) -> Interval:
+        replicates, estimate = self.evidence.replicates[:, self.component], self._estimate
+        detail = "expanded tails" if expand else ""
+        if method in classical.METHODS:
+            limit = classical.classical_limit(self.evidence.estimator, self.component, method)
+        elif not any(share[self.component] for share in self.evidence.shares):
+            limit = limits.pivotal(np.zeros(1), estimate, 0)
+        elif method == "normal":
+            limit = limits.normal(replicates, estimate)
+        elif method == "basic":
+            limit = limits.pivotal(np.sort(replicates - estimate), estimate, 1)
+        elif method == "studentized":
+            limit, detail = self._studentized()
+        else:
+            limit = self._percentiles(method, expand)
+        return interval_from(limit, self.level, self.alternative, method, detail=detail)
+
+    def _percentiles(self, method: str, expand: bool) -> Limit:
+        evidence, k = self.evidence, self.component
+        ordered, (below, above) = evidence.ordered[k], evidence.shares
+        # A replicate that ties with the estimate counts as half below it.
+        share = None if method == "percentile" else (1 + below[k] - above[k]) / 2
+        acceleration = evidence.skew.acceleration[k] if method == "bca" else 0.0
+        if math.isnan(acceleration):
+            acceleration = 0.0
+            self.doubt(
+                "The leave-one-out values are all equal or undefined, so BCa takes the acceleration as 0."
+            )
+        widening = (evidence.skew.inflation[k], evidence.skew.df[k]) if expand else ()
+
+        def limit(probability: float) -> tuple[float, float]:
+            z = limits.normal_score(probability, *widening)
+            tail, variance = limits.adjusted_tail(z, share, acceleration, len(ordered))
+            outermost, next_in = ordered[[0, 1] if tail < 0.5 else [-1, -2]]
+            if min(tail, 1 - tail) * (len(ordered) + 1) < 0.999 and outermost != next_in:
+                self.doubt(
+                    "A limit is the most extreme replicate, so it may be too narrow. Raise n_resamples."
+                )
+            return quantile_and_error(ordered, tail, variance)
+
+        return limit
+
+    def _resampled_truth(self, replicates: np.ndarray) -> float:
+        """The true value in the world that the replicates come from."""
+        estimator, plan = self.evidence.estimator, self.evidence.plan
+        if isinstance(plan, Parametric) and estimator.is_mean:
+            return float(replicates.mean())
+        if (
+            isinstance(estimator.statistic, Smooth)
+            and estimator.statistic.positive
+            and not isinstance(plan, Wild)
+        ):
+            # That world's variance divides by n.
+            population = [Draw(draw.pool, draw.weights, observation=0.0) for draw in estimator.whole]
+            return float(estimator.evaluate(population)[0, self.component])
+        return self._estimate
+
+    def _studentized(self) -> tuple[Limit, str]:
+        evidence, k, estimate = self.evidence, self.component, self._estimate
+        replicates, truth = evidence.replicates[:, k], self._resampled_truth(evidence.replicates[:, k])
+        error, errors = evidence.errors[0][k], evidence.errors[1][:, k]
+        detail = "" if evidence.error_source == "formula" else evidence.error_source
+        logarithmic = on_log_scale(evidence.estimator) and estimate > 0
+        with np.errstate(all="ignore"):
+            deviations = replicates - truth
+            pivots = (np.log(replicates / truth) * replicates if logarithmic else deviations) / errors
+            # What is left of a zero standard error is rounding. Such a replicate is infinitely far out,
+            # unless it has not moved.
+            flat = np.flatnonzero(~(errors > 1e-7 * error) | np.isnan(pivots))
+            pivots[flat] = np.where(
+                np.abs(deviations[flat]) <= evidence.tolerance[k], 0, deviations[flat] * np.inf
+            )
+        pivots.sort()
+        if not 0 < error < math.inf:
+            return limits.pivotal(np.array([-math.inf, math.inf]), estimate, 1), detail
+        if logarithmic:
+            limit = limits.exponentiated(limits.pivotal(pivots, math.log(estimate), error / estimate))
+            return limit, ", ".join(filter(None, ("log scale", detail)))
+        return limits.pivotal(pivots, estimate, error), detail
+
+
+def binomial_method(evidence: Evidence, component: int) -> str | None:
+    """The formula that replaces the bootstrap by default, for unclustered 0/1 data."""
+    methods = [] if isinstance(evidence.plan, Blocks) else classical.available(evidence.estimator, component)
+    return methods[0] if methods and methods[0] in ("wilson", "newcombe") else None

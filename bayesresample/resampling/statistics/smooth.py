@@ -1,0 +1,174 @@
+"""Statistics that are smooth functions of weighted sums: means, variances and all that is built on them.
+
+Each is a formula over `Moments`, and that one formula serves every purpose. Sums less one unit give
+the jackknife in linear time. Sums with a small imaginary part give the gradient, and so the standard
+error under any design (Squire and Trapp, 1998). A formula must therefore hold for complex numbers.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesresample.core.design import Pool
+from bayesresample.resampling.draws import Draw
+from bayesresample.resampling.statistics.base import Statistic
+from bayesresample.resampling.statistics.sum_kernels import add_weighted_sums
+
+# A term is the columns that are multiplied together: () counts rows, and (0, 1) is x times y.
+Term = tuple[int, ...]
+MEAN: tuple[Term, ...] = ((), (0,))
+SPREAD = (*MEAN, (0, 0))
+TWO_MEANS = (*MEAN, (1,))
+LINE = (*SPREAD, (1,), (0, 1))
+BOTH_SPREADS = (*LINE, (1, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Weighted sums of products of the columns, each column less its centre."""
+
+    terms: tuple[Term, ...]
+    sums: Sequence[np.ndarray]  # for each term, over the replicates
+    centres: Sequence[float]
+    observation: float  # the weight of one observation
+
+    def _sum(self, *term: int) -> np.ndarray:
+        return self.sums[self.terms.index(term)]
+
+    @property
+    def weight(self) -> np.ndarray:
+        return self._sum()
+
+    @property
+    def df(self) -> np.ndarray:
+        return self.weight - self.observation
+
+    def mean(self, column: int = 0) -> np.ndarray:
+        return self.centres[column] + self._sum(column) / self.weight
+
+    def scatter(self, first: int = 0, second: int = 0) -> np.ndarray:
+        """The sum of products of deviations from the means. What is only rounding error is zero."""
+        raw = self._sum(first, second)
+        scatter = raw - self._sum(first) * (self._sum(second) / self.weight)
+        return np.where(np.abs(scatter.real) <= 1e-14 * np.abs(raw.real), 0, scatter)
+
+    @property
+    def variance(self) -> np.ndarray:
+        return self.scatter() / self.df
+
+    def nudged(self, term: int, step: float) -> "Moments":
+        return replace(self, sums=[s + 1j * step if k == term else s for k, s in enumerate(self.sums)])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Smooth(Statistic):
+    terms: tuple[Term, ...]
+    formula: Callable[..., np.ndarray]
+
+    def prepare(self, pool: Pool, columns: tuple[int, ...]) -> tuple[np.ndarray, list[float]]:
+        """Each unit's total of each term, shaped (replicate, term, unit), and the columns' centres."""
+        deviations, centres = _centred(pool, columns)
+        features = np.empty((max(map(len, deviations)), len(self.terms), pool.n_rows))
+        for k, term in enumerate(self.terms):
+            features[:, k] = deviations[term[0]] if term else 1
+            for column in term[1:]:
+                features[:, k] *= deviations[column]
+        return pool.unit_totals(features), centres
+
+    def reduce(self, draw: Draw, columns: tuple[int, ...]) -> Moments:
+        sums = np.zeros((len(self.terms), len(draw)))
+        if draw.pool.is_made:
+            # New values all have weight one and are used once, so their products need not be stored.
+            deviations, centres = _centred(draw.pool, columns)
+            ones = [np.ones(draw.pool.n_rows)] * 2
+            for total, term in zip(sums, self.terms, strict=True):
+                total[:] = np.vecdot(*[*(deviations[column] for column in term), *ones][:2])
+        else:
+            features, centres = self.prepared(draw.pool, columns)
+            add_weighted_sums(features, draw.weights, sums)
+        return Moments(self.terms, list(sums), centres, draw.observation)
+
+    def finish(self, reductions: Sequence[Moments]) -> np.ndarray:
+        return self.formula(*reductions)
+
+    def leave_one_out(self, pool: Pool, columns: tuple[int, ...]) -> Moments:
+        features, centres = self.prepared(pool, columns)
+        # The units before plus the units after: taking an outlier from the total would cancel the rest.
+        sums = np.zeros(features.shape[1:])
+        sums[:, 1:] = np.cumsum(features[0, :, :-1], axis=1)
+        sums[:, :-1] += np.cumsum(features[0, :, :0:-1], axis=1)[:, ::-1]
+        return Moments(self.terms, list(sums), centres, 1.0)
+
+
+def _centred(pool: Pool, columns: tuple[int, ...]) -> tuple[list[np.ndarray], list[float]]:
+    """Each column less a value from its bulk, so that no outlier or offset can cancel the sums."""
+    values, middle = [np.atleast_2d(pool.columns[column]) for column in columns], pool.n_rows // 2
+    centres = [float(np.partition(column[0], middle)[middle]) for column in values]
+    return [column - centre for column, centre in zip(values, centres, strict=True)], centres
+
+
+def _quotient(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """No signal is no evidence, even where there is no noise."""
+    return np.where((signal == 0) & (noise == 0), 0, signal / noise)
+
+
+def pooled_variance(*groups: Moments) -> np.ndarray:
+    return np.divide(sum(group.scatter() for group in groups), sum(group.df for group in groups))
+
+
+def correlation(both: Moments) -> np.ndarray:
+    scale = np.sqrt(both.scatter(0, 0)) * np.sqrt(both.scatter(1, 1))
+    r = both.scatter(0, 1) / np.where(scale == 0, np.nan, scale)
+    return np.where(np.abs(r.real) > 1, np.sign(r.real), r)
+
+
+def slope(both: Moments) -> np.ndarray:
+    return both.scatter(0, 1) / np.where(both.scatter() == 0, np.nan, both.scatter())
+
+
+def cohens_d(first: Moments, second: Moments) -> np.ndarray:
+    return (second.mean() - first.mean()) / np.sqrt(pooled_variance(first, second))
+
+
+def hedges_g(first: Moments, second: Moments) -> np.ndarray:
+    from scipy.special import loggamma
+
+    df = first.df + second.df
+    unbiasing = np.exp(loggamma(df / 2) - loggamma((df - 1) / 2)) / np.sqrt(df / 2)
+    return cohens_d(first, second) * (unbiasing if first.observation else 1)
+
+
+def one_sample_t(sample: Moments) -> np.ndarray:
+    return _quotient(sample.mean(), np.sqrt(sample.variance / sample.weight))
+
+
+def pooled_t(first: Moments, second: Moments) -> np.ndarray:
+    variance = pooled_variance(first, second) * (1 / first.weight + 1 / second.weight)
+    return _quotient(second.mean() - first.mean(), np.sqrt(variance))
+
+
+def welch_t(first: Moments, second: Moments) -> np.ndarray:
+    variance = first.variance / first.weight + second.variance / second.weight
+    return _quotient(second.mean() - first.mean(), np.sqrt(variance))
+
+
+def _between(groups: Sequence[Moments], weights: Sequence[np.ndarray]) -> np.ndarray:
+    """The weighted mean square of the groups' means."""
+    means = [group.mean() - groups[0].mean() for group in groups]
+    grand = sum(map(np.multiply, weights, means)) / sum(weights)
+    return np.divide(sum(w * (m - grand) ** 2 for w, m in zip(weights, means, strict=True)), len(groups) - 1)
+
+
+def one_way_f(*groups: Moments) -> np.ndarray:
+    return _quotient(_between(groups, [group.weight for group in groups]), pooled_variance(*groups))
+
+
+def welch_f(*groups: Moments) -> np.ndarray:
+    """Welch's (1951) analysis of variance, which lets the groups' variances differ."""
+    # A group with no spread gets a weight that is overwhelming but finite.
+    floor = 1e-12 * pooled_variance(*groups).real + 1e-100
+    precisions = [group.weight / (group.variance + floor) for group in groups]
+    k, total = len(groups), sum(precisions)
+    imbalance = sum((1 - p / total) ** 2 / group.df for p, group in zip(precisions, groups, strict=True))
+    return _between(groups, precisions) / (1 + 2 * (k - 2) / (k**2 - 1) * imbalance)

@@ -1,0 +1,89 @@
+"""Weighted sums of features. Features are (replicate, feature, unit) and weights (replicate, unit).
+
+Either may have a single replicate, which then serves all.
+"""
+
+import numpy as np
+
+from bayesresample.core.compiled import summing_kernel
+
+# Units taken at a time, so that their features stay in the fastest cache from one replicate to the next.
+TILE = 1024
+
+
+@summing_kernel
+def _dot(weights: np.ndarray, values: np.ndarray) -> float:
+    total = 0.0
+    for k in range(len(values)):
+        total += weights[k] * values[k]
+    return total
+
+
+@summing_kernel
+def add_weighted_sums(features: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    """Add into ``sums``, shaped (feature, replicate)."""
+    for start in range(0, weights.shape[1], TILE):
+        for r in range(sums.shape[1]):
+            own, weight = features[min(r, len(features) - 1)], weights[min(r, len(weights) - 1)]
+            for k in range(len(own)):
+                sums[k, r] += _dot(weight[start : start + TILE], own[k][start : start + TILE])
+
+
+@summing_kernel
+def _add_multiple(total: np.ndarray, kept: float, factor: float, values: np.ndarray) -> None:
+    for k in range(len(values)):
+        total[k] = (total[k] if kept else 0.0) + factor * values[k]
+
+
+@summing_kernel
+def _two_moments(weights: np.ndarray, values: np.ndarray) -> tuple[float, float]:
+    first = second = 0.0
+    for k in range(len(weights)):
+        weighted = weights[k] * values[k]
+        first += weighted
+        second += weighted * values[k]
+    return first, second
+
+
+@summing_kernel
+def add_linearised_variance(
+    features: np.ndarray,
+    weights: np.ndarray,
+    gradient: np.ndarray,
+    strata: np.ndarray,
+    influence: np.ndarray,
+    totals: np.ndarray,
+    variance: np.ndarray,
+) -> None:
+    """Add the sandwich variance of a function of the sums, whose ``gradient`` is (feature, replicate).
+
+    A unit's influence is the gradient times its features. A stratum of n units adds n / (n - 1) times
+    the scatter of their influences. ``influence`` (tile) and ``totals`` (replicate) are working room.
+    """
+    for h in range(len(strata) - 1):
+        size = strata[h + 1] - strata[h]
+        if size < 2:
+            continue
+        totals[:] = 0.0
+        for start in range(strata[h], strata[h + 1], TILE):
+            stop = min(start + TILE, strata[h + 1])
+            for r in range(len(variance)):
+                own, weight = features[min(r, len(features) - 1)], weights[min(r, len(weights) - 1)]
+                for k in range(len(own)):
+                    _add_multiple(influence, k > 0, gradient[k, r], own[k][start:stop])
+                first, second = _two_moments(weight[start:stop], influence)
+                totals[r] += first
+                variance[r] += second * size / (size - 1)
+        for r in range(len(variance)):
+            variance[r] -= totals[r] ** 2 / (size - 1)
+
+
+@summing_kernel
+def add_sums_and_squares(values: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    """Add the weighted sums of one column and of its squares into ``sums``, shaped (2, replicate)."""
+    for start in range(0, len(values), 2 * TILE):
+        part = values[start : start + 2 * TILE]
+        for r in range(len(weights)):
+            first, second = _two_moments(weights[r][start : start + 2 * TILE], part)
+            sums[0, r] += first
+            sums[1, r] += second

@@ -1,0 +1,202 @@
+"""Bootstrap schemes that make new values: smoothed, wild and parametric."""
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayesresample.core.checks import check_choice
+from bayesresample.core.design import Design, Pool
+from bayesresample.core.seeds import child_generator
+from bayesresample.errors import InputError
+from bayesresample.resampling.draws import Draw, Plan
+
+_ROOT_5 = 5**0.5
+# Values with mean 0 and variance 1, each as likely as the others unless chances are given.
+MULTIPLIERS: dict[str, tuple[Sequence[float], Sequence[float] | None]] = {
+    "rademacher": ([-1.0, 1.0], None),
+    "webb": ([sign * (k / 2) ** 0.5 for sign in (-1, 1) for k in (1, 2, 3)], None),
+    "mammen": ([(1 - _ROOT_5) / 2, (1 + _ROOT_5) / 2], [(5 + _ROOT_5) / 10, (5 - _ROOT_5) / 10]),
+}
+# With fewer units than this, two-valued multipliers give too few different replicates.
+_WEBB_BELOW = 13
+
+
+def choose_multipliers(name: str | None, n_units: int) -> str:
+    if name is None:
+        return "webb" if n_units < _WEBB_BELOW else "rademacher"
+    return check_choice("multipliers", name, MULTIPLIERS)
+
+
+def draw_multipliers(name: str, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+    values, chances = MULTIPLIERS[name]
+    chosen = (
+        rng.integers(len(values), size=shape, dtype=np.uint8)
+        if chances is None
+        else rng.random(shape) > chances[0]
+    )
+    return np.take(values, chosen)
+
+
+def _stratum_means(pool: Pool, column: np.ndarray) -> np.ndarray:
+    """For each row, the mean of its stratum."""
+    bounds = pool.strata if pool.offsets is None else pool.offsets[pool.strata]
+    sizes = np.diff(bounds)
+    stratum = np.repeat(np.arange(len(sizes)), sizes)
+    return (np.bincount(stratum, column, len(sizes)) / np.maximum(sizes, 1))[stratum]
+
+
+class MadeValues(Plan):
+    fixed_blocks = True
+
+    def __init__(self, design: Design, total: int, seed: int) -> None:
+        if design.frame is not None or any(column.dtype.kind not in "fb" for column in design.columns):
+            raise InputError("This scheme makes new numbers. Name numeric columns with value=.")
+        super().__init__(design, total)
+        self.seed = seed
+
+    @abstractmethod
+    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
+        """New columns, shaped (replicate, row), for each group of one independent block."""
+
+    def draws(self, block: slice, gathered: bool) -> list[Draw]:
+        rng, design = child_generator(self.seed, 1, block.start), self.design
+        made = [
+            columns
+            for groups in design.blocks
+            for columns in self.make(groups, block.stop - block.start, rng)
+        ]
+        return [
+            Draw.whole(pool.with_columns(*columns)) for pool, columns in zip(design.pools, made, strict=True)
+        ]
+
+
+class Smoothed(MadeValues):
+    """Resampled rows plus normal noise, shrunk to keep the means and covariances (Silverman and Young, 1987).
+
+    The noise is ``bandwidth`` times as spread as the data, by default by Silverman's rule for densities.
+    """
+
+    def __init__(self, design: Design, total: int, seed: int, bandwidth: float | None) -> None:
+        super().__init__(design, total, seed)
+        if design.clustered:
+            raise InputError(
+                'The smoothed bootstrap adds independent noise to rows. For clusters use "ordinary".'
+            )
+        if bandwidth is not None and not (isinstance(bandwidth, int | float) and 0 <= bandwidth < np.inf):
+            raise InputError(f"bandwidth={bandwidth!r} must be a number from 0 up, in SDs of the data.")
+        self.parts = {}
+        for groups in design.blocks:
+            pools = [design.pools[group] for group in groups]
+            means = np.array([_stratum_means(pool, column) for pool in pools for column in pool.columns])
+            deviations = np.array([column for pool in pools for column in pool.columns]) - means
+            width = 0.9 * deviations.shape[1] ** -0.2 if bandwidth is None else bandwidth
+            # The triangular factor is a square root of the covariance, even of a singular one.
+            root = np.linalg.qr(deviations.T, mode="r").T / np.sqrt(deviations.shape[1])
+            self.parts[groups[0]] = means, deviations / np.hypot(1, width), root * width / np.hypot(1, width)
+
+    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
+        (means, deviations, root), strata = self.parts[groups[0]], self.design.pools[groups[0]].strata
+        sizes = np.diff(strata)
+        limits = sizes[0] if len(sizes) == 1 else np.repeat(sizes, sizes)
+        rows = np.repeat(strata[:-1], sizes) + rng.integers(limits, size=(count, strata[-1]))
+        noise = np.einsum("ij,j...->i...", root, rng.standard_normal((root.shape[1], *rows.shape)))
+        return list(np.split(means[:, None] + deviations.take(rows, axis=1) + noise, len(groups)))  # type: ignore[arg-type]
+
+
+class Wild(MadeValues):
+    """Fitted values plus residuals times one random multiplier per unit (Wu, 1986).
+
+    The fit is each column's mean within its stratum or, with ``line``, the second column's line on the first.
+    """
+
+    def __init__(self, design: Design, total: int, seed: int, multipliers: str | None, line: bool) -> None:
+        super().__init__(design, total, seed)
+        self.multipliers = choose_multipliers(multipliers, min(pool.n_units for pool in design.layouts))
+        self.fitted = [[_stratum_means(pool, column) for column in pool.columns] for pool in design.pools]
+        for pool, fitted in zip(design.pools, self.fitted, strict=True) if line else ():
+            x, y = (column - column.mean() for column in pool.columns)
+            fitted[:] = pool.columns[0], pool.columns[1].mean() + x * (x @ y) / (x @ x)
+
+    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
+        multipliers = draw_multipliers(self.multipliers, rng, (count, self.design.pools[groups[0]].n_units))
+        made: list[Sequence[np.ndarray]] = []
+        for group in groups:
+            pool = self.design.pools[group]
+            by_row = multipliers if pool.offsets is None else multipliers[:, pool.unit_of_row]
+            made.append(
+                [
+                    fit + by_row * (seen - fit)
+                    for fit, seen in zip(self.fitted[group], pool.columns, strict=True)
+                ]
+            )
+        return made
+
+
+class Parametric(MadeValues):
+    """Samples from a SciPy family that is fitted to each group, a fixed distribution, or a simulator."""
+
+    def __init__(self, design: Design, total: int, seed: int, distribution: Any) -> None:
+        super().__init__(design, total, seed)
+        if design.clustered or design.crossed or design.stratum is not None:
+            raise InputError(
+                "The parametric bootstrap draws independent rows, so it cannot honour clusters, strata or "
+                "matched "
+                'groups. Use scheme="ordinary" or "wild".'
+            )
+        given = distribution if isinstance(distribution, list | tuple) else [distribution] * design.n_groups
+        if len(given) != design.n_groups:
+            raise InputError(
+                f"distribution= lists {len(given)} models for {design.n_groups} groups. Give one each."
+            )
+        self.thread_safe = all(hasattr(model, "rvs") or hasattr(model, "sample") for model in given)
+        self.samplers = [_sampler(model, pool) for model, pool in zip(given, design.pools, strict=True)]
+
+    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
+        pool = self.design.pools[groups[0]]
+        values = np.asarray(self.samplers[groups[0]](count, rng), dtype=float)
+        if values.size != count * pool.n_rows * len(pool.columns):
+            raise InputError(
+                f"distribution= must give {len(pool.columns)} column(s) of {pool.n_rows} values, like the "
+                "data."
+            )
+        return [list(np.ascontiguousarray(np.moveaxis(values.reshape(count, pool.n_rows, -1), 2, 0)))]
+
+
+def _sampler(model: Any, pool: Pool) -> Callable[[int, np.random.Generator], Any]:
+    """A function that draws values shaped (replicate, row) or (replicate, row, column)."""
+    if hasattr(model, "rvs") and callable(model):
+        model = _fitted(model, pool)
+    if hasattr(model, "rvs"):
+        return lambda count, rng: model.rvs(size=(count, pool.n_rows), random_state=rng)
+    if hasattr(model, "sample"):
+        return lambda count, rng: model.sample((count, pool.n_rows), rng=rng)
+    if not callable(model) or "rng" not in inspect.signature(model).parameters:
+        raise InputError(
+            'scheme="parametric" needs distribution=: a SciPy family such as scipy.stats.gamma, a frozen '
+            "distribution, or a function (sample, rng) that returns a new sample."
+        )
+    return lambda count, rng: [
+        np.transpose(model(*map(np.copy, pool.columns), rng=rng)) for _ in range(count)
+    ]
+
+
+def _fitted(family: Any, pool: Pool) -> Any:
+    """By maximum likelihood. A family that starts at zero, such as the gamma, is kept starting there."""
+    values = np.column_stack(pool.columns).astype(float)
+    name = getattr(family, "name", "this family")
+    if name == "poisson" and (values >= 0).all() and values.shape[1] == 1:
+        return family(values.mean())
+    if not hasattr(family, "fit") or hasattr(family, "a") != (values.shape[1] == 1):
+        raise InputError(f"SciPy cannot fit {name} to these columns. Pass it frozen, with its parameters.")
+    if values.shape[1] > 1:
+        return family(*family.fit(values))
+    from_zero = family.a == 0 and name != "uniform"
+    try:
+        return family(*family.fit(values[:, 0], **({"floc": 0} if from_zero else {})))
+    except (ValueError, RuntimeError) as error:
+        raise InputError(
+            f"{name} could not be fitted ({error}). Choose a family that covers the data."
+        ) from None
