@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import samplers as samplers
 from .cmdstan.install import install_stan as install_stan
 from .core.intervals import Interval as Interval
 from .core.posterior import Posterior as Posterior
@@ -20,6 +21,11 @@ from .resampling.statistics.catalogue import proportion as proportion
 from .resampling.statistics.catalogue import quantile as quantile
 from .resampling.statistics.catalogue import trimmed_mean as trimmed_mean
 from .resampling.testing import TestResult as TestResult
+from .samplers.beta import beta_sampler as beta_sampler
+from .samplers.independence import independence_sampler as independence_sampler
+from .samplers.markov import hastings as hastings
+from .samplers.markov import metropolis as metropolis
+from .samplers.simulation import monte_carlo as monte_carlo
 from .tables.read import read_table as read_table
 from .timeseries.fit import two_group_series as two_group_series
 from .timeseries.result import SeriesFit as SeriesFit

@@ -4,6 +4,8 @@ import sys
 import warnings
 from types import FrameType
 
+_OWN_FRAMES = ("bayesresample.", "functools")
+
 
 class InputError(ValueError):
     """The data or an option cannot be used. The message names the cause and the remedy."""
@@ -29,7 +31,7 @@ def warn(message: str, category: type[ReliabilityWarning]) -> str:
     """Warn from the user's own line, and return the message for the result's notes."""
     frame: FrameType | None = sys._getframe()
     depth = 1
-    while frame is not None and frame.f_globals.get("__name__", "").startswith("bayesresample."):
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(_OWN_FRAMES):
         frame, depth = frame.f_back, depth + 1
     warnings.warn(message, category, stacklevel=depth)
     return message

@@ -31,6 +31,13 @@ def check_choice(name: str, value: Any, choices: Iterable[str]) -> str:
     return value
 
 
+def check_keywords(given: Iterable[str], known: Iterable[str]) -> None:
+    """For keywords that a function gathers with ``**``, where Python would let a slip pass."""
+    for name in set(given) - set(known):
+        hint = " Pass a seed as rng=." if name in ("seed", "random_state") else suggestion(name, known)
+        raise TypeError(f"{name}= is not an option.{hint}")
+
+
 def check_count(name: str, value: Any, least: int = 1, most: int = 10**9) -> int:
     """A whole number in a range. Floats such as ``1e5`` are accepted."""
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)

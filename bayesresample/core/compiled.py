@@ -12,12 +12,13 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile(function: Function, *signature: Any, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy"}
+    njit: Any = numba.njit
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        return cast(Function, njit(*signature, cache=True, **options)(function))
     except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
-        return cast(Function, numba.njit(**options)(function))
+        return cast(Function, njit(*signature, **options)(function))
 
 
 def kernel(function: Function) -> Function:
@@ -26,6 +27,11 @@ def kernel(function: Function) -> Function:
     It cannot allocate: reference counting is off, as it would cost more than a small helper's own work.
     """
     return _compile(function, fastmath={"contract"}, _nrt=False)
+
+
+def kernel_of_type(signature: Any, function: Function) -> Function:
+    """A kernel that is compiled at once. Only so can one that takes functions be cached."""
+    return _compile(function, signature)
 
 
 def summing_kernel(function: Function) -> Function:

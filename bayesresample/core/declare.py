@@ -5,7 +5,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
-from bayesresample.core.checks import check_choice, suggestion
+from bayesresample.core.checks import check_choice, check_keywords
 from bayesresample.core.design import Design
 from bayesresample.errors import InputError
 
@@ -38,18 +38,13 @@ class DesignOptions(TypedDict, total=False):
 
 
 def declare(data: Any, **options: Unpack[DesignOptions]) -> Design:
-    for name in options.keys() - DesignOptions.__annotations__.keys():
-        known = [*DesignOptions.__annotations__, "n_resamples", "rng"]
-        hint = " Pass a seed as rng=." if name in ("seed", "random_state") else suggestion(name, known)
-        raise TypeError(f"{name}= is not an option.{hint}")
+    check_keywords(options, DesignOptions.__annotations__)
     check_choice("missing", options.get("missing", "raise"), ("raise", "drop"))
     if isinstance(data, tuple) and all(np.isscalar(entry) for entry in data):
         data = list(data)
     for sample in data if isinstance(data, tuple) else [data]:
-        if (size := getattr(sample, "shape", ())[:1]) > (MOST_ROWS,):
-            raise InputError(
-                f"The data have {size[0]:,} rows, and the limit is {MOST_ROWS:,}. Pass a sample."
-            )
+        if (size := max(getattr(sample, "shape", ()), default=0)) > MOST_ROWS:
+            raise InputError(f"The data have {size:,} rows, and the limit is {MOST_ROWS:,}. Pass a sample.")
     declared = {name: given for name, given in options.items() if given is not None and given is not False}
     design = None if declared.keys() - {"missing"} else _of_plain_numbers(data)
     if design is None:

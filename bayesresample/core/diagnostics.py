@@ -1,23 +1,27 @@
 """Convergence diagnostics, computed by ArviZ."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from bayesresample.core.parallel import spans
 from bayesresample.core.progress import Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 R_HAT_LIMIT = 1.01
 ESS_LIMIT = 400
 _COLUMNS = ["r_hat", "ess_bulk", "ess_tail"]
 
 
-def diagnose(draws: np.ndarray, labels: Sequence[object], *, progress: bool | None = False) -> pd.DataFrame:
+def diagnose(draws: np.ndarray, labels: Sequence[object], *, progress: bool | None = False) -> "pd.DataFrame":
     """R-hat and effective sample sizes of draws shaped (chain, draw, variable).
 
     They are NaN for a variable on which some chain never moves. ArviZ would count such draws in full.
     """
+    import pandas as pd
     from arviz_stats.base import array_stats
 
     table = np.full((len(labels), 3), np.nan)
@@ -34,7 +38,16 @@ def diagnose(draws: np.ndarray, labels: Sequence[object], *, progress: bool | No
     return pd.DataFrame(table, index=pd.Index(labels, name="variable"), columns=_COLUMNS)
 
 
-def shortfalls(table: pd.DataFrame, divergences: int = 0) -> list[str]:
+def batch_ess(draws: np.ndarray) -> np.ndarray:
+    """A quick ESS of draws (chain, draw, ...) from the means of batches, which does not load ArviZ."""
+    n_batches = min(max(80 // len(draws), 2), draws.shape[1])
+    length = draws.shape[1] // n_batches
+    batches = draws[:, : n_batches * length].reshape(-1, length, *draws.shape[2:])
+    with np.errstate(all="ignore"):
+        return len(batches) * batches.var(axis=(0, 1)) / batches.mean(axis=1).var(axis=0, ddof=1)
+
+
+def shortfalls(table: "pd.DataFrame", divergences: int = 0) -> list[str]:
     """The reasons to distrust the draws, as clauses. There are none if the chains converged."""
     reasons = []
     if (stuck := table["ess_bulk"].isna()).any():
@@ -50,7 +63,7 @@ def shortfalls(table: pd.DataFrame, divergences: int = 0) -> list[str]:
     return reasons
 
 
-def worst_figures(table: pd.DataFrame) -> str:
+def worst_figures(table: "pd.DataFrame") -> str:
     """The diagnostics in one phrase."""
     return (
         f"largest R-hat {table['r_hat'].max(skipna=False):.3f}, "

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from threading import Event
 from typing import TypeVar
 
 import numpy as np
@@ -22,8 +23,10 @@ def resolve_workers(workers: int | None) -> int:
     return check_count("workers", workers, most=4096)
 
 
-def on_threads(work: Callable[[Task], Outcome], tasks: Sequence[Task], workers: int) -> Iterator[Outcome]:
-    """The outcomes in order. Keep each task short: Ctrl-C waits for those that have begun."""
+def on_threads(
+    work: Callable[[Task], Outcome], tasks: Sequence[Task], workers: int, stop: Event | None = None
+) -> Iterator[Outcome]:
+    """The outcomes in order. Ctrl-C waits for tasks that have begun, so long ones must watch ``stop``."""
     if workers == 1 or len(tasks) == 1:
         yield from map(work, tasks)
         return
@@ -31,6 +34,8 @@ def on_threads(work: Callable[[Task], Outcome], tasks: Sequence[Task], workers: 
     try:
         yield from pool.map(work, tasks)
     finally:
+        if stop is not None:
+            stop.set()
         pool.shutdown(cancel_futures=True)
 
 

@@ -81,11 +81,12 @@ class Posterior(Result):
 
         return diagnose(self._values, self.labels)
 
-    def _tail_ess(self, component: int) -> float:
+    def _ess_below(self, component: int, value: float) -> float:
+        """The effective number of draws for the probability of lying below a value."""
         return self._ordered.shape[1]
 
     def _interval(self, component: int, method: str, level: float, alternative: str) -> Interval:
-        ordered, ess = self._ordered[component], self._tail_ess(component)
+        ordered = self._ordered[component]
         shortest = None
         if check_choice("method", method, ("auto", "eti", "hdi")) == "hdi":
             if alternative != "two-sided":
@@ -96,7 +97,7 @@ class Posterior(Result):
 
         def limit(tail: float) -> tuple[float, float]:
             p = tail if shortest is None else shortest[int(tail > 0.5)]
-            if math.isnan(ess):
+            if math.isnan(ess := self._ess_below(component, quantile(ordered, p))):
                 return quantile(ordered, p), math.nan
             return quantile_and_error(ordered, p, p * (1 - p) / ess)
 

@@ -16,7 +16,7 @@ from bayesresample.display import style
 from bayesresample.display.text import number, percent
 
 MOST_PANELS = 12
-_PALE = "#AECFE5"
+PALE = "#AECFE5"
 _SPIKES_UP_TO = 40
 
 
@@ -67,7 +67,7 @@ def draw_distribution(
     values, weights = values[order], weights[order]
     starts = np.flatnonzero(np.append(True, np.diff(values) > 1e-9 * np.ptp(values)))
     if len(starts) <= _SPIKES_UP_TO:
-        axes.vlines(values[starts], 0, np.add.reduceat(weights, starts), color=_PALE, linewidth=4)
+        axes.vlines(values[starts], 0, np.add.reduceat(weights, starts), color=PALE, linewidth=4)
         axes.set(ylabel="Probability", ylim=(0, None))
         return
     share = np.cumsum(weights) / weights.sum()
@@ -77,7 +77,7 @@ def draw_distribution(
     low, high = min([max(low, lower - reach), *marks]), max([min(high, upper + reach), *marks])
     fine, edges = np.histogram(values, 400, (low, high), weights=weights)
     fine /= edges[1] - edges[0]
-    axes.stairs(fine.reshape(40, 10).mean(axis=1), edges[::10], fill=True, color=_PALE)
+    axes.stairs(fine.reshape(40, 10).mean(axis=1), edges[::10], fill=True, color=PALE)
     if smooth:
         width = reach / 4 * len(values) ** -0.2 / (edges[1] - edges[0])
         axes.plot(
@@ -153,13 +153,11 @@ def influence_figure(
     with panels(len(labels), heading) as (figure, grid):
         for values, label, axes in zip(influence, labels, grid, strict=False):
             largest = np.argsort(-np.abs(values))[:3000]
-            axes.vlines(largest + 1, 0, values[largest], color=_PALE, linewidth=1)
-            axes.plot(largest + 1, values[largest], ".", color=style.BLUE)
+            axes.vlines(largest, 0, values[largest], color=PALE, linewidth=1)
+            axes.plot(largest, values[largest], ".", color=style.BLUE)
             axes.axhline(0, color=style.GREY, linewidth=0.8)
             for k in largest[:3]:
-                axes.annotate(
-                    str(units[k]), (k + 1, values[k]), (4, 0), textcoords="offset points", va="center"
-                )
+                axes.annotate(str(units[k]), (k, values[k]), (4, 0), textcoords="offset points", va="center")
             axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
             axes.set(
                 xlabel=f"{unit.capitalize()}s in order; the most influential are labelled", ylabel="Influence"

@@ -42,7 +42,7 @@ class BootstrapResult(Result):
         ]
         return tuple(
             np.array([(d.mean(), d.std(ddof=1)) if len(d) > 1 else (np.nan, np.nan) for d in deviations]).T
-        )  # type: ignore[return-value]
+        )
 
     @property
     def estimate(self) -> Any:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesresample.core.intervals import Limit
+from bayesresample.core.scores import normal_score, wilson
 from bayesresample.errors import InputError
 from bayesresample.resampling.estimator import Estimator, is_binary
-from bayesresample.resampling.limits import normal_score
 from bayesresample.resampling.statistics.catalogue import NAMED
 
 METHODS = ("student", "welch", "fisher", "wilson", "newcombe")
@@ -81,16 +81,6 @@ def _student(estimate: float, samples: list[np.ndarray], pooled: bool) -> Callab
     if not pooled and shares.any():
         df = 1 / ((shares / shares.sum()) ** 2 / (sizes - 1)).sum()
     return lambda probability: estimate + math.sqrt(shares.sum()) * normal_score(probability, df=df)
-
-
-def wilson(share: float, n: int, probability: float) -> float:
-    """Wilson's (1927) score limit for a proportion."""
-    z = normal_score(probability)
-    if share == (z > 0):
-        return float(share)
-    return (share + z * z / (2 * n) + z * math.sqrt(share * (1 - share) / n + (z / (2 * n)) ** 2)) / (
-        1 + z * z / n
-    )
 
 
 def _binomial(samples: list[np.ndarray], matched: bool, ratio: bool) -> Callable[[float], float]:

@@ -19,7 +19,7 @@ from bayesresample.resampling.testing import Tails, TestResult
 MOST_CELLS, MOST_TOTAL, MOST_LISTED = 1_000_000, 999_999_999, 2_000_000
 
 
-def _cell_scores(statistic: str, counts: np.ndarray, expected: float) -> np.ndarray:
+def _cell_scores(statistic: str, counts: np.ndarray, expected: Any) -> np.ndarray:
     """Each statistic is a sum over cells, so no table need be held whole."""
     if statistic == "chi2":
         return (counts - expected) ** 2 / expected

@@ -79,7 +79,7 @@ class Plan(ABC):
         if gathered or self.fixed_blocks:
             return spans(self.total, min(2**17 // rows, 1000 if self.fixed_blocks else 250))
         quarter = -(-self.total // 4)
-        return spans(self.total, min(max(2**22 // rows, 4), max(quarter, 2**19 // rows), 20_000))
+        return spans(self.total, min(max(2**21 // rows, 4), max(quarter, 2**19 // rows), 20_000))
 
     def shared(self, per_layout: list[dict[str, np.ndarray]], observation: float = 1.0) -> list[Draw]:
         """Draws for the groups, from the weights or units of each independent block of groups."""

@@ -13,6 +13,7 @@ from bayesresample.core.design import Design
 from bayesresample.core.intervals import Interval, interval_columns, interval_from, labelled, stack
 from bayesresample.core.parallel import Runner
 from bayesresample.core.result import Result
+from bayesresample.core.scores import normal_score
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import DegenerateWarning, InputError, warn
 from bayesresample.resampling import doubts
@@ -20,7 +21,6 @@ from bayesresample.resampling.arrangements import Arrangements
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
 from bayesresample.resampling.leaving_out import InOneBlock, leave_one_out, small_sample_terms, within_strata
-from bayesresample.resampling.limits import normal_score
 from bayesresample.resampling.statistics.ranks import KolmogorovSmirnov, WindowMean
 
 if TYPE_CHECKING:

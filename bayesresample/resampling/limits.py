@@ -48,20 +48,6 @@ def exponentiated(on_log_scale: Limit) -> Limit:
     return limit
 
 
-def normal_score(probability: float, inflation: float = 1.0, df: float = math.inf) -> float:
-    """A normal quantile or, for expanded tails, a Student one with the bootstrap's narrowness undone.
-
-    References
-    ----------
-    Hesterberg (2015), What teachers should know about the bootstrap.
-    """
-    if math.isinf(df):
-        return _NORMAL.inv_cdf(probability)
-    from scipy.special import stdtrit
-
-    return math.sqrt(inflation) * float(stdtrit(df, probability))
-
-
 def adjusted_tail(
     z: float, share_below: float | None, acceleration: float, count: int
 ) -> tuple[float, float]:

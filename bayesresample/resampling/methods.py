@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesresample.core.checks import check_choice, listing
 from bayesresample.core.intervals import Interval, Limit, interval_from, quantile_and_error
+from bayesresample.core.scores import normal_score
 from bayesresample.errors import InputError
 from bayesresample.resampling import classical, limits
 from bayesresample.resampling.draws import Draw, Plan
@@ -139,7 +140,7 @@ class Request:
         widening = (evidence.skew.inflation[k], evidence.skew.df[k]) if expand else ()
 
         def limit(probability: float) -> tuple[float, float]:
-            z = limits.normal_score(probability, *widening)
+            z = normal_score(probability, *widening)
             tail, variance = limits.adjusted_tail(z, share, acceleration, len(ordered))
             outermost, next_in = ordered[[0, 1] if tail < 0.5 else [-1, -2]]
             if min(tail, 1 - tail) * (len(ordered) + 1) < 0.999 and outermost != next_in:

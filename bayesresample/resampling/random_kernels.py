@@ -115,7 +115,7 @@ def _scramble(slot: uint64, half_bits: uint64, stream: uint64) -> uint64:
     mask = (uint64(1) << half_bits) - uint64(1)
     left, right = slot >> half_bits, slot & mask
     for turn in range(6):
-        left, right = right, left ^ (_bits(stream, np.int64(right) * 6 + turn) & mask)
+        left, right = right, left ^ (_bits(stream, int(np.int64(right)) * 6 + turn) & mask)
     return (left << half_bits) | right
 
 

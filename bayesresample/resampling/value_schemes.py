@@ -94,7 +94,7 @@ class Smoothed(MadeValues):
             deviations = np.array([column for pool in pools for column in pool.columns]) - means
             width = 0.9 * deviations.shape[1] ** -0.2 if bandwidth is None else bandwidth
             # The triangular factor is a square root of the covariance, even of a singular one.
-            root = np.linalg.qr(deviations.T, mode="r").T / np.sqrt(deviations.shape[1])
+            root = np.transpose(np.linalg.qr(deviations.T, mode="r")) / np.sqrt(deviations.shape[1])
             self.parts[groups[0]] = means, deviations / np.hypot(1, width), root * width / np.hypot(1, width)
 
     def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:

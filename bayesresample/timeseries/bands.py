@@ -75,4 +75,4 @@ def runs(low: np.ndarray, high: np.ndarray) -> list[tuple[int, int, int]]:
     """The first position, last position and sign of each stretch where a band excludes zero."""
     sign = (low > 0).astype(int) - (high < 0)
     edges = np.flatnonzero(np.diff(sign, prepend=0, append=0))
-    return [(first, stop - 1, sign[first]) for first, stop in pairwise(edges) if sign[first]]
+    return [(first, stop - 1, sign[first]) for first, stop in pairwise(edges.tolist()) if sign[first]]

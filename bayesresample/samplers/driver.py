@@ -1,0 +1,133 @@
+"""Running chains: warm-up, thinning, workers and progress."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from threading import Event
+from typing import TypedDict, Unpack
+
+import numpy as np
+
+from bayesresample.core.checks import check_count, check_keywords
+from bayesresample.core.parallel import on_threads, resolve_workers
+from bayesresample.core.progress import Progress
+from bayesresample.core.seeds import Rng, child_generator, resolve_seed
+from bayesresample.errors import InputError
+
+MOST_VALUES = 500_000_000
+DEFAULT_DRAWS, FINITE_DRAWS, DEFAULT_WARMUP = 5000, 25_000, 1000
+_BLOCK = 2**15
+
+
+class ChainOptions(TypedDict, total=False):
+    """The keywords of every sampler.
+
+    draws, warmup, chains, thin
+        Draws kept per chain (5,000, or 25,000 of finite states); steps discarded first (1,000, or as
+        many as tuning needs); chains (4); and steps to a kept draw (1, or half the parameters).
+    rng, workers, progress
+        A seed or ``Generator``; cores to use, which never changes the result; and whether to show a bar.
+    """
+
+    draws: int
+    warmup: int | None
+    chains: int
+    thin: int | None
+    rng: Rng
+    workers: int | None
+    progress: bool | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    draws: int
+    warmup: int | None
+    chains: int
+    thin: int
+    seed: int
+    workers: int | None
+    progress: bool | None
+
+
+def settle(dimension: int = 1, usual_draws: int = DEFAULT_DRAWS, **options: Unpack[ChainOptions]) -> Settings:
+    check_keywords(options, ChainOptions.__annotations__)
+    warmup, thin = options.get("warmup"), options.get("thin")
+    settings = Settings(
+        draws=check_count("draws", options.get("draws", usual_draws), least=4),
+        warmup=None if warmup is None else check_count("warmup", warmup, least=0),
+        chains=check_count("chains", options.get("chains", 4), most=1024),
+        thin=max(1, dimension // 2) if thin is None else check_count("thin", thin, most=10**6),
+        seed=resolve_seed(options.get("rng")),
+        workers=options.get("workers"),
+        progress=options.get("progress"),
+    )
+    resolve_workers(settings.workers)
+    if (size := settings.chains * settings.draws * dimension) > MOST_VALUES:
+        raise InputError(
+            f"That is {size:,} values to keep, and the limit is {MOST_VALUES:,}. Ask for fewer draws, with "
+            "thin=."
+        )
+    return settings
+
+
+class Chain(ABC):
+    """A state and its random streams. Proposals and thresholds have a stream each."""
+
+    compiled = True  # safe on threads
+    fixed_blocks = False  # set where the draws depend on how the steps are cut into blocks
+
+    def __init__(self, settings: Settings, index: int) -> None:
+        self.rng, self.threshold_rng = (child_generator(settings.seed, index, k) for k in (0, 1))
+
+    @abstractmethod
+    def advance(self, steps: int) -> tuple[np.ndarray, int]:
+        """The state after each step, and how many proposals were accepted."""
+
+
+def run_chains(chains: Sequence[Chain], settings: Settings, warmup: int) -> tuple[np.ndarray, float]:
+    """The draws, shaped (chain, draw, ...), and the acceptance rate after warm-up."""
+    steps, workers = settings.draws * settings.thin, resolve_workers(settings.workers)
+    with Progress("Sampling", len(chains) * (warmup + steps), settings.progress) as bar:
+        if chains[0].compiled or settings.workers in (None, 1):
+            stop, threads = Event(), workers if chains[0].compiled else 1
+            runs = list(
+                on_threads(
+                    lambda chain: _run(chain, settings, warmup, bar.advance, stop), chains, threads, stop
+                )
+            )
+        else:
+            from joblib import Parallel, delayed
+
+            runs = []
+            for run in Parallel(workers, return_as="generator")(
+                delayed(_run)(c, settings, warmup) for c in chains
+            ):
+                runs.append(run)
+                bar.advance(warmup + steps)
+    draws, accepted = zip(*runs, strict=True)
+    return np.stack(draws), sum(accepted) / (len(chains) * steps)
+
+
+def _run(
+    chain: Chain,
+    settings: Settings,
+    warmup: int,
+    tell: Callable[[int], None] | None = None,
+    stop: Event | None = None,
+) -> tuple[np.ndarray, int]:
+    kept, accepted, thin = [], 0, settings.thin
+    done, end, size = -warmup, settings.draws * thin, _BLOCK if chain.fixed_blocks else 1024
+    while done < end and not (stop and stop.is_set()):
+        steps, began = min(size, -done if done < 0 else end - done), time.perf_counter()
+        states, moves = chain.advance(steps)
+        if done >= 0:
+            states = states[(-1 - done) % thin :: thin]
+            kept.append(states if states.flags.c_contiguous else states.copy())
+            accepted += moves
+        done += steps
+        # Blocks grow while they stay short enough for Ctrl-C to be heard.
+        size = min(8 * size, _BLOCK) if time.perf_counter() - began < 0.03 else size
+        if tell:
+            tell(steps)
+    return np.concatenate(kept) if kept else np.empty(0), accepted

@@ -1,0 +1,155 @@
+"""Sampling finite states."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayesresample.core.checks import listing
+from bayesresample.core.intervals import Interval
+from bayesresample.errors import InputError
+from bayesresample.samplers.driver import DEFAULT_WARMUP, Chain, Settings, run_chains
+from bayesresample.samplers.finite_chain import MOST_DENSE, FiniteChain
+from bayesresample.samplers.kernels import step_among_states
+from bayesresample.samplers.result import ChainPosterior
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Chains with an ESS of 400 stray this far from the target's distribution function under once in 1,000.
+_FURTHEST = 0.1
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class FinitePosterior(ChainPosterior):
+    """Draws of finite states, beside the exact answers. ``draws`` holds labels, or positions from 0."""
+
+    _chain: FiniteChain
+    _positions: np.ndarray
+
+    @property
+    def _is_numeric(self) -> bool:
+        return self.draws.dtype.kind in "fiub"
+
+    @property
+    def _values(self) -> np.ndarray:
+        return (self.draws if self._is_numeric else self._positions)[:, :, None]
+
+    def _check_numeric(self) -> None:
+        if not self._is_numeric:
+            raise InputError("The states are labels, not numbers, so this has no meaning. Use frequencies().")
+
+    @cached_property
+    def _frequencies(self) -> np.ndarray:
+        return np.bincount(self._positions.ravel(), minlength=len(self._chain.weights)) / self._positions.size
+
+    def frequencies(self) -> pd.Series:
+        """The share of the draws in each state, over all the states in order."""
+        return pd.Series(self._frequencies, self._chain.weights.index, name="frequency")
+
+    @property
+    def stationary(self) -> pd.Series:
+        """The distribution that the chain converges to: the weights, normalised."""
+        return pd.Series(self._chain.stationary, self._chain.weights.index, name="stationary")
+
+    @property
+    def transition_matrix(self) -> Any:
+        """The chance of each step, as a DataFrame. Past 4,000 states it is a SciPy sparse array."""
+        states, matrix = self._chain.weights.index, self._chain.transition
+        return matrix if len(states) > MOST_DENSE else pd.DataFrame(matrix.toarray(), states, states)
+
+    @property
+    def spectral_gap(self) -> float:
+        """One less the second largest eigenvalue. The chain forgets its past in about 1 / gap steps."""
+        return self._chain.spectral_gap
+
+    @property
+    def mc_error(self) -> pd.Series:
+        """The asymptotic standard error of each frequency, from the transition matrix."""
+        variances = self._chain.frequency_variances(self.settings["thin"])
+        return pd.Series(np.sqrt(variances / self.draws.size), self._chain.weights.index, name="mc_error")
+
+    def _interval(self, component: int, method: str, level: float, alternative: str) -> Interval:
+        self._check_numeric()
+        return super()._interval(component, method, level, alternative)
+
+    def probability(self, above: float | None = None, below: float | None = None) -> Any:
+        self._check_numeric()
+        return super().probability(above, below)
+
+    def summary(self, method: str = "eti", level: float = 0.95) -> pd.DataFrame:
+        """Each state's sampled frequency, its exact probability, and the error to expect between them."""
+        table = pd.concat([self.frequencies(), self.stationary], axis=1)
+        return table.assign(mc_error=self.mc_error if len(self._chain.support) <= MOST_DENSE else np.nan)
+
+    def plot(self, kind: str = "density", *, method: str = "eti", level: float = 0.95) -> "Figure":
+        """The frequencies against the target (``"density"``), ``"trace"`` or ``"rank"``."""
+        from bayesresample.display.chains import states_figure
+
+        if kind != "density":
+            return super().plot(kind, method=method, level=level)
+        return states_figure(self.summary(), self.heading, None if self.converged else self._failure())
+
+    def _headline(self) -> list[str]:
+        gap = [f"Spectral gap: {self.spectral_gap:.3g}"] if len(self._chain.support) <= MOST_DENSE else []
+        return super()._headline() + gap
+
+
+class _Walker(Chain):
+    def __init__(self, settings: Settings, index: int, table: tuple[np.ndarray, ...], state: int) -> None:
+        super().__init__(settings, index)
+        self.table, self.state = table, state
+
+    def advance(self, steps: int) -> tuple[np.ndarray, int]:
+        states, thresholds = np.empty(steps, dtype=np.int32), self.threshold_rng.standard_exponential(steps)
+        accepted = step_among_states(self.table, self.state, self.rng.random(steps), thresholds, states)
+        self.state = int(states[-1])
+        return states, accepted
+
+
+def _starts(chain: FiniteChain, initial: Any, count: int) -> list[int]:
+    """The states that are given, or states spread from the first to the last."""
+    states = chain.weights.index
+    if initial is None:
+        return chain.support[np.linspace(0, len(chain.support) - 1, count).round().astype(int)].tolist()
+    given = list(initial) if isinstance(initial, list | np.ndarray) else [initial] * count
+    if len(given) != count or not all(state in states for state in given):
+        raise InputError(
+            f"initial={initial!r} must be a state, or a list of one per chain, from {listing(states)}."
+        )
+    positions = [int(states.get_loc(state)) for state in given]
+    if not chain.weights.to_numpy()[positions].all():
+        raise InputError(f"initial={initial!r} has zero weight. Start in a state that the target allows.")
+    return positions
+
+
+def sample_finite(
+    chain: FiniteChain, method: str, proposal: str, initial: Any, settings: Settings
+) -> FinitePosterior:
+    walkers = [
+        _Walker(settings, k, chain.table, start)
+        for k, start in enumerate(_starts(chain, initial, settings.chains))
+    ]
+    warmup, states = DEFAULT_WARMUP if settings.warmup is None else settings.warmup, chain.weights.index
+    positions, rate = run_chains(walkers, settings, warmup)
+    posterior = FinitePosterior(
+        draws=positions if states.equals(pd.RangeIndex(len(states))) else np.asarray(states)[positions],
+        labels=["state"],
+        method=method,
+        seed=settings.seed,
+        heading=f"{method.replace('_', ' ').capitalize()} on {len(states):,} states",
+        acceptance_rate=rate,
+        proposal=proposal,
+        settings={"warmup": warmup, "thin": settings.thin},
+        _chain=chain,
+        _positions=positions,
+    )
+    # The target is known, so chains that agree with each other but not with it can be caught.
+    seen = positions[:, :: 1 + settings.draws // 20_000].ravel()
+    gap = np.abs(np.cumsum(np.bincount(seen, minlength=len(states)) / len(seen) - chain.stationary)).max()
+    if gap > _FURTHEST:
+        fault = f"their frequencies miss the target by {gap:.0%}. Ask for more draws, or propose longer moves"
+        posterior = replace(posterior, fault=fault)
+    return posterior.screened()

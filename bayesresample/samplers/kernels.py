@@ -1,0 +1,135 @@
+"""The accept step, and the loops that take it.
+
+Random numbers are drawn beforehand, in bulk. A ``threshold`` is a standard exponential draw: minus the
+logarithm of a uniform one.
+"""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+from numba import types
+
+from bayesresample.core.compiled import kernel, kernel_of_type
+
+
+@kernel
+def accepts(log_ratio: float, threshold: float) -> bool:
+    """True with probability min(1, exp(log_ratio)), where the ratio is p(j) q(j, i) / (p(i) q(i, j))."""
+    return log_ratio > -threshold
+
+
+@kernel
+def step_among_states(
+    moves: tuple, state: int, uniforms: np.ndarray, thresholds: np.ndarray, out: np.ndarray
+) -> int:
+    """Walk on finite states, and count the moves accepted.
+
+    Each state's proposals are a run of ``moves``: their bounds, cumulative probabilities, destinations
+    and log acceptance ratios.
+    """
+    bounds, cumulative, destination, log_ratio = moves
+    accepted, here = 0, np.uint32(state)
+    for step in range(len(out)):
+        move = np.uint32(bounds[here])
+        span = np.uint32(bounds[here + np.uint32(1)] - move)
+        while span > 1:  # A search by halves, with no branch on the random number to be mispredicted.
+            half = np.uint32(span >> np.uint32(1))
+            move = np.uint32(
+                move + half * np.uint32(cumulative[np.uint32(move + half - 1)] <= uniforms[step])
+            )
+            span = np.uint32(span - half)
+        taken = accepts(log_ratio[move], thresholds[step])
+        here = np.uint32(here ^ ((here ^ destination[move]) * np.uint32(taken)))
+        out[step], accepted = here, accepted + taken
+    return accepted
+
+
+@kernel
+def step_among_candidates(log_weights: np.ndarray, thresholds: np.ndarray, out: np.ndarray) -> int:
+    """Offer independent candidates in turn to a chain that is at the first, and count those accepted."""
+    accepted, here, log_weight = 0, 0, log_weights[0]
+    for step in range(len(out)):
+        offered = log_weights[step + 1]
+        taken = accepts(offered - log_weight, thresholds[step])
+        here, log_weight = (step + 1, offered) if taken else (here, log_weight)
+        out[step], accepted = here, accepted + taken
+    return accepted
+
+
+@kernel
+def random_step(
+    point: np.ndarray, noise: np.ndarray, scale: float, space: np.ndarray, candidate: np.ndarray
+) -> float:
+    """Propose a symmetric step, and return the log of the Hastings factor.
+
+    A point is its d values, the same on the unbounded scale where steps are taken, and the log Jacobian
+    between the two. ``space`` has a column for each value: its two bounds, and 1 if it is whole.
+    """
+    d, log_jacobian = len(noise), 0.0
+    for k in range(d):
+        low, high, whole = space[0, k], space[1, k], space[2, k]
+        value = free = point[d + k] + (np.rint(scale * noise[k]) if whole else scale * noise[k])
+        if whole:
+            pass
+        elif low > -np.inf and high < np.inf:
+            near = (high - low) / (1 + np.exp(abs(free)))
+            value = low + near if free < 0 else high - near
+            log_jacobian += -abs(free) - 2 * np.log1p(np.exp(-abs(free)))
+        elif low > -np.inf or high < np.inf:
+            value = low + np.exp(free) if low > -np.inf else high - np.exp(free)
+            log_jacobian += free
+        if not low < value < high:
+            return -np.inf
+        candidate[k], candidate[d + k] = value, free
+    candidate[2 * d] = log_jacobian
+    return log_jacobian - point[2 * d]
+
+
+def step_through_space(
+    log_density: Callable[[np.ndarray], float],
+    propose: Callable[..., float],
+    space: np.ndarray,
+    point: np.ndarray,
+    noise: np.ndarray,
+    thresholds: np.ndarray,
+    scales: np.ndarray,
+    gain: float,
+    aim: float,
+    out: np.ndarray,
+) -> int:
+    """Walk from ``point``, whose last entry is its log density, and count the moves accepted.
+
+    The steps use ``scales`` in turn. A positive ``gain`` tunes them towards the acceptance rate ``aim``.
+    A NaN or infinite density stops the walk at that candidate, and returns -1. This runs as Python for
+    a Python target, and compiled for a Numba one.
+    """
+    d, accepted, candidate = noise.shape[1], 0, point.copy()
+    for step in range(len(out)):
+        turn, taken = step % len(scales), False
+        log_factor = propose(point, noise[step], scales[turn], space, candidate)
+        if log_factor != -np.inf:
+            candidate[-1] = offered = log_density(candidate[:d])
+            if not offered < np.inf:
+                point[:] = candidate
+                return -1
+            taken = accepts(offered - point[-1] + log_factor, thresholds[step])
+        if taken:
+            accepted += 1
+            point[:] = candidate
+        if gain:
+            scales[turn] *= np.exp(gain * (taken - aim))
+        out[step] = point
+    return accepted
+
+
+_REAL, _VECTOR, _MATRIX = types.float64, types.float64[::1], types.float64[:, ::1]
+LOG_DENSITY_TYPE = _REAL(_VECTOR)
+PROPOSAL_TYPE = _REAL(_VECTOR, _VECTOR, _REAL, _MATRIX, _VECTOR)
+
+
+@functools.cache
+def compiled_step_through_space() -> Callable[..., int]:
+    functions = (types.FunctionType(LOG_DENSITY_TYPE), types.FunctionType(PROPOSAL_TYPE))
+    arguments = (*functions, _MATRIX, _VECTOR, _MATRIX, _VECTOR, _VECTOR, _REAL, _REAL, _MATRIX)
+    return kernel_of_type(types.int64(*arguments), step_through_space)

@@ -1,0 +1,116 @@
+"""Plain Monte Carlo: a probability or expectation as the mean of independent draws."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesresample.core.checks import check_count
+from bayesresample.core.intervals import Interval, interval_columns, interval_from
+from bayesresample.core.parallel import Runner, spans
+from bayesresample.core.result import Result
+from bayesresample.core.scores import normal_score, wilson
+from bayesresample.core.seeds import Rng, child_generator, resolve_seed
+from bayesresample.errors import DegenerateWarning, InputError, warn
+from bayesresample.samplers import batches
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MonteCarloResult(Result):
+    """The mean of ``values``, the function at each draw, with its standard error."""
+
+    values: np.ndarray
+    estimate: float
+    se: float
+    seed: int
+    notes: Sequence[str]
+
+    @cached_property
+    def _is_probability(self) -> bool:
+        return bool(((self.values == 0) | (self.values == 1)).all())
+
+    def interval(self, level: float = 0.95, *, alternative: str = "two-sided") -> Interval:
+        """Where the exact value lies: Wilson's interval for a probability, and otherwise Student's."""
+        n = len(self.values)
+        if self._is_probability:
+            return interval_from(lambda p: (wilson(self.estimate, n, p), 0), level, alternative, "wilson")
+        return interval_from(
+            lambda p: (self.estimate + self.se * normal_score(p, df=n - 1), 0), level, alternative, "student"
+        )
+
+    def summary(self, level: float = 0.95) -> "pd.DataFrame":
+        import pandas as pd
+
+        row = {"estimate": self.estimate, "se": self.se} | interval_columns(self.interval(level))
+        return pd.DataFrame([row], index=["probability" if self._is_probability else "expectation"])
+
+    def plot(self) -> "Figure":
+        """The estimate as the draws accumulate."""
+        from bayesresample.display.chains import running_mean_figure
+
+        return running_mean_figure(self.values, self._headline()[0])
+
+    def _headline(self) -> list[str]:
+        return [f"Monte Carlo estimate from {len(self.values):,} independent draws, seed {self.seed}"]
+
+
+def monte_carlo(
+    function: Callable[[Any], Any],
+    distribution: Any,
+    *,
+    draws: int = 100_000,
+    rng: Rng = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> MonteCarloResult:
+    """The expectation of ``function``, or its probability if it gives true or false.
+
+    The standard error assumes that the function has a finite variance. ``distribution`` is a SciPy
+    distribution, or a function ``(size, rng)`` that returns that many draws.
+
+    Examples
+    --------
+    >>> import bayesresample as br
+    >>> from scipy import stats
+    >>> round(br.monte_carlo(lambda x: -1 < x < 0, stats.norm(), rng=1).estimate, 2)
+    0.34
+    """
+    total, seed = check_count("draws", draws, 2, 200_000_000), resolve_seed(rng)
+    if not (callable(function) and (batches.is_distribution(distribution) or callable(distribution))):
+        raise InputError(
+            "monte_carlo takes a function, then a SciPy distribution or a simulator (size, rng)."
+        )
+
+    def draw(count: int, key: int) -> np.ndarray:
+        own = child_generator(seed, key)
+        is_scipy = batches.is_distribution(distribution)
+        return (
+            batches.draw_from(distribution, count, own) if is_scipy else np.asarray(distribution(count, own))
+        )
+
+    evaluate = batches.on_rows(function, draw(101, total))
+    values = Runner(workers, progress).run(
+        lambda block: evaluate(draw(max(block.stop - block.start, 2), block.start))[
+            : block.stop - block.start
+        ],
+        spans(total, 2**15),
+        compiled=False,
+        task="Simulating",
+    )
+    if values.shape != (total,) or not np.isfinite(values).all():
+        raise InputError("The function must give one finite number, or true or false, for each draw.")
+    estimate, notes = float(values.mean()), []
+    squares = (values - estimate) ** 2
+    if total >= 1000 and squares.max() > 0.1 * squares.sum() and ((values != 0) & (values != 1)).any():
+        doubt = (
+            "One draw makes over a tenth of the variance, which may be infinite. The SE cannot be trusted."
+        )
+        notes.append(warn(doubt, DegenerateWarning))
+    return MonteCarloResult(values, estimate, math.sqrt(squares.sum() / (total - 1) / total), seed, notes)
