@@ -6,8 +6,12 @@ from .core.posterior import Posterior as Posterior
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import DegenerateWarning as DegenerateWarning
 from .errors import InputError as InputError
+from .errors import ModelWarning as ModelWarning
 from .errors import ReliabilityWarning as ReliabilityWarning
 from .errors import StanError as StanError
+from .models.rebalancing import rebalance as rebalance
+from .models.regressing import regression as regression
+from .models.validating import cross_validate as cross_validate
 from .resampling.bayesian import bayesian_bootstrap as bayesian_bootstrap
 from .resampling.bootstrap_result import BootstrapResult as BootstrapResult
 from .resampling.bootstrap_testing import bootstrap_test as bootstrap_test

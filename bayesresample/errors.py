@@ -27,6 +27,10 @@ class DegenerateWarning(ReliabilityWarning):
     """The data are too few, too tied or too exact for the method."""
 
 
+class ModelWarning(ReliabilityWarning):
+    """The model does not suit the data."""
+
+
 def warn(message: str, category: type[ReliabilityWarning]) -> str:
     """Warn from the user's own line, and return the message for the result's notes."""
     frame: FrameType | None = sys._getframe()

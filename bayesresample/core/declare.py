@@ -51,8 +51,7 @@ def declare(data: Any, **options: Unpack[DesignOptions]) -> Design:
         from bayesresample.core.labelled import design_from_labelled
 
         design = design_from_labelled(data, declared)
-    _check_sizes(design)
-    return design
+    return check_sizes(design)
 
 
 def sample_labels(count: int) -> tuple[str, ...]:
@@ -74,10 +73,11 @@ def _of_plain_numbers(data: Any) -> Design | None:
     return Design((column,), ("",), group, sample_labels(len(arrays)))
 
 
-def _check_sizes(design: Design) -> None:
+def check_sizes(design: Design) -> Design:
     for label, pool in zip(design.labels, design.pools, strict=True):
         if (pool.n_units if pool.offsets is None else np.count_nonzero(np.diff(pool.offsets))) < 2:
             where = f"Group {label!r} has" if design.n_groups > 1 else "The data have"
             raise InputError(
                 f"{where} only one {design.unit_name}, which cannot show variation. Give at least 2."
             )
+    return design

@@ -1,15 +1,15 @@
 """Designs from tables, labelled samples and anything else that needs pandas."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesresample.core.checks import listing
+from bayesresample.core.checks import check_choice, listing
 from bayesresample.core.columns import as_groups, as_numbers, find_column
-from bayesresample.core.declare import sample_labels
+from bayesresample.core.declare import check_sizes, sample_labels
 from bayesresample.core.design import Design
 from bayesresample.errors import InputError
 
@@ -55,7 +55,8 @@ def design_from_labelled(data: Any, options: Mapping[str, Any]) -> Design:
             f"{name!r} has fewer than two groups ({listing(labels)}). Leave out group=, or add one."
         )
     drop = options.get("missing") == "drop"
-    table = _complete_rows(table, drop, notes)
+    used = table.values if table.frame is None else [column for _, column in table.frame.items()]
+    table = _complete_rows(table, used, drop, notes)
     if "pair" in table.roles:
         table = _complete_pairs(table, len(labels), drop, notes)
     return _encode(table, labels, tuple(notes))
@@ -90,6 +91,30 @@ def _beside(given: Any, role: str, index: pd.Index, labelled: bool) -> pd.Series
     return column.rename(role if column.name is None else column.name)
 
 
+def role_column(rows: pd.DataFrame | pd.Series, given: Any, role: str, labelled: bool = True) -> pd.Series:
+    """The column that a design keyword names, or the array that it gives."""
+    if (
+        isinstance(rows, pd.DataFrame)
+        and isinstance(given, Hashable)
+        and not isinstance(given, tuple | range)
+    ):
+        return find_column(rows, given, role)
+    return _beside(given, role, rows.index, labelled)
+
+
+def declare_rows(data: pd.DataFrame, used: list[pd.Series], *, missing: str, **given: Any) -> Design:
+    """The design of the rows that are complete in some columns. Its one column is their positions."""
+    if data.empty:
+        raise InputError("The table is empty. It needs one row per observation.")
+    roles = {role: role_column(data, given[role], role) for role in given if given[role] is not None}
+    drop, notes = check_choice("missing", missing, ("raise", "drop")) == "drop", list[str]()
+    table = _complete_rows(
+        _LongTable([pd.Series(np.arange(len(data)), data.index)], roles), used, drop, notes
+    )
+    design = _encode(table, [""], tuple(notes))
+    return check_sizes(replace(design, columns=(design.columns[0].astype(np.intp),)))
+
+
 def _from_rows(data: Any, options: Mapping[str, Any]) -> _LongTable:
     if "paired" in options:
         raise InputError(
@@ -97,13 +122,8 @@ def _from_rows(data: Any, options: Mapping[str, Any]) -> _LongTable:
         )
     is_table = isinstance(data, pd.DataFrame)
     rows = data if is_table else _as_series(data, "data")
-    roles = {
-        role: find_column(data, given, role)
-        if is_table and isinstance(given, Hashable) and not isinstance(given, tuple | range)
-        else _beside(given, role, rows.index, isinstance(data, pd.Series | pd.DataFrame))
-        for role in _ROLES
-        if (given := options.get(role)) is not None
-    }
+    labelled = isinstance(data, pd.Series | pd.DataFrame)
+    roles = {role: role_column(rows, options[role], role, labelled) for role in _ROLES if role in options}
     if not is_table:
         return _LongTable([rows], roles)
     if "value" not in options:
@@ -160,11 +180,10 @@ def _pair_ids(samples: list[pd.Series], labelled: bool) -> pd.Series:
     return pd.Series(np.tile(np.arange(len(samples[0])), len(samples)), name="position")
 
 
-def _complete_rows(table: _LongTable, drop: bool, notes: list[str]) -> _LongTable:
-    used = table.values if table.frame is None else [column for _, column in table.frame.items()]
+def _complete_rows(table: _LongTable, used: list[pd.Series], drop: bool, notes: list[str]) -> _LongTable:
     incomplete = np.zeros(len(table.values[0]), dtype=bool)
     for column in (*used, *table.roles.values()):
-        absent = column.isna().to_numpy()
+        absent = np.asarray(pd.isna(column.array))
         if absent.any() and not drop:
             what = "The data have" if column.name is None else f"{column.name!r} has"
             if column.name is None and "group" in table.roles:

@@ -52,6 +52,15 @@ def rounded_normal() -> pd.DataFrame:
     return _bundled("rounded_normal")
 
 
+def simulate_imbalanced(n: int = 10_000, *, rng: int | np.random.Generator | None = None) -> pd.DataFrame:
+    """A 0/1 ``y`` whose log odds are -2 + ``x1`` + ``x2``, with standard normal predictors. 18% are ones."""
+    if not 1 <= n <= 10**8:
+        raise InputError(f"n={n!r} must be from 1 to 100 million.")
+    generator = np.random.default_rng(rng)
+    x1, x2 = generator.standard_normal((2, n))
+    return pd.DataFrame({"y": (generator.logistic(size=n) < x1 + x2 - 2).astype(int), "x1": x1, "x2": x2})
+
+
 def two_group_article() -> pd.DataFrame:
     """One draw of `simulate_two_group`'s design, made in R: 209 rows of time, id, group and value."""
     return _bundled("two_group_article")

@@ -1,5 +1,6 @@
 """The bootstrap."""
 
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -17,7 +18,6 @@ from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
 from bayesresample.resampling.evidence import Evidence
 from bayesresample.resampling.methods import binomial_method, prefers_studentized
 from bayesresample.resampling.schemes import Balanced, Blocks, Ordinary
-from bayesresample.resampling.statistics.catalogue import NAMED
 from bayesresample.resampling.value_schemes import Parametric, Smoothed, Wild
 
 BLOCK_SCHEMES = ("moving", "circular", "stationary")
@@ -143,7 +143,7 @@ def _block_lengths(estimator: Estimator, scheme: str, length: int | None, runner
 
 def _wild_fits_line(estimator: Estimator) -> bool:
     statistic = estimator.statistic
-    if statistic.compiled and not estimator.is_mean and statistic is not NAMED["slope"]:
+    if statistic.compiled and not estimator.is_mean and not statistic.linear:
         raise InputError(
             f"The wild bootstrap keeps the size of each residual, so it suits means and slopes but not "
             f'{statistic.name!r}. Use scheme="ordinary".'
@@ -166,15 +166,19 @@ def _bind_variance(estimator: Estimator, function: Any) -> Estimator:
     return variance
 
 
-def summarise(evidence: Evidence, scheme: str) -> BootstrapResult:
-    """Run the bootstrap, and note what is wrong with its replicates."""
+def summarise(evidence: Evidence, scheme: str, told: Sequence[str] | None = None) -> BootstrapResult:
+    """Run the bootstrap, and note what is wrong with its replicates, unless the user was ``told`` already."""
     estimator = evidence.estimator
+    if told is not None and evidence.all_replicates.size == evidence.replicates.size:
+        return BootstrapResult(evidence, scheme, list(told))
     notes = [*estimator.design.notes, *doubts.design_doubts(estimator.design)]
     notes += doubts.failure_doubts(evidence.all_replicates, "resamples")
     found = []
     if infinite := int(np.isinf(evidence.replicates).any(axis=1).sum()):
         found.append(
-            f"{infinite:,} replicates are infinite. Intervals count them, but the SE and bias cannot."
+            f"{infinite:,} replicates ({infinite / evidence.plan.total:.1%}) are infinite, as after "
+            "separation or a division by zero. Intervals count them, so a limit may be infinite. The SE and "
+            "bias leave them out."
         )
     for k, (label, below, above) in enumerate(zip(estimator.labels, *evidence.shares, strict=True)):
         if min(below, above) > 0.01 or binomial_method(evidence, k):

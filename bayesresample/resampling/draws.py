@@ -73,13 +73,14 @@ class Plan(ABC):
     def draws(self, block: slice, gathered: bool) -> list[Draw]:
         """One draw for each group. ``gathered`` says that the statistic wants rows rather than weights."""
 
-    def blocks(self, gathered: bool) -> list[slice]:
+    def blocks(self, gathered: bool, cost: int) -> list[slice]:
         """Blocks that fit the processor's cache, yet are long enough to hide Python's share of the work."""
         rows = self.design.n_rows
         if gathered or self.fixed_blocks:
             return spans(self.total, min(2**17 // rows, 1000 if self.fixed_blocks else 250))
         quarter = -(-self.total // 4)
-        return spans(self.total, min(max(2**21 // rows, 4), max(quarter, 2**19 // rows), 20_000))
+        length = min(max(2**21 // rows, 4), max(quarter, 2**19 // (rows * cost)), 20_000)
+        return spans(self.total, min(length, 2**28 // (rows * cost)))
 
     def shared(self, per_layout: list[dict[str, np.ndarray]], observation: float = 1.0) -> list[Draw]:
         """Draws for the groups, from the weights or units of each independent block of groups."""

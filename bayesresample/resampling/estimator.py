@@ -77,7 +77,7 @@ class Estimator:
                 f"{MOST_STORED:,} values. Ask for fewer."
             )
         compiled = self.statistic.compiled and plan.thread_safe
-        return runner.run(work, plan.blocks(gathered), compiled=compiled, task=task)
+        return runner.run(work, plan.blocks(gathered, self.statistic.cost), compiled=compiled, task=task)
 
     @cached_property
     def whole(self) -> list[Draw]:

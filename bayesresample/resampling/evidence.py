@@ -13,7 +13,6 @@ from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.leaving_out import Skew, skew, small_sample_terms
 from bayesresample.resampling.schemes import Balanced, Blocks, Ordinary
 from bayesresample.resampling.standard_errors import nested_errors, with_formula_errors
-from bayesresample.resampling.statistics.smooth import Smooth
 from bayesresample.resampling.ties import tie_tolerance
 
 
@@ -33,7 +32,7 @@ class Evidence:
     def error_source(self) -> str:
         if self.variance is not None:
             return "given variance"
-        return "formula" if isinstance(self.estimator.statistic, Smooth) else "nested bootstrap"
+        return "formula" if self.estimator.statistic.has_error_formula else "nested bootstrap"
 
     @property
     def resamples_units(self) -> bool:
@@ -44,9 +43,12 @@ class Evidence:
     def _inner(self) -> Ordinary:
         return Ordinary(self.estimator.design, 0, self.seed, purpose=3)
 
+    def _with_formula_errors(self, draws: Sequence[Draw]) -> np.ndarray:
+        return with_formula_errors(self.estimator, draws)
+
     def _with_errors(self, draws: Sequence[Draw], first: int) -> np.ndarray:
         if self.error_source == "formula":
-            return with_formula_errors(self.estimator, draws)
+            return self._with_formula_errors(draws)
         if self.variance is None:
             errors = nested_errors(self.estimator, draws, first, self._inner, self.n_inner)
         else:

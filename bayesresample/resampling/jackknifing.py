@@ -163,11 +163,16 @@ def jackknife(
 
 
 def jackknife_of(
-    estimator: Estimator, delete: int, n_resamples: int, seed: int, runner: Runner
+    estimator: Estimator,
+    delete: int,
+    n_resamples: int,
+    seed: int,
+    runner: Runner,
+    told: list[str] | None = None,
 ) -> JackknifeResult:
     doubts.check_estimate(estimator)
     design, estimate = estimator.design, estimator.estimate
-    notes = [*design.notes, *doubts.design_doubts(design)]
+    notes = [*design.notes, *doubts.design_doubts(design)] if told is None else list(told)
     sizes = np.concatenate([np.diff(pool.strata) for pool in design.layouts])
     delete = check_count("delete", delete, most=max(sizes.min() - 1, 1))
     bounds = np.append(0, np.cumsum(sizes))

@@ -104,8 +104,8 @@ def _in_random_parts(
 class LeaveOutParts(LeaveOut):
     """Parts may differ in size, and gathered rows must not differ within a block."""
 
-    def blocks(self, gathered: bool) -> list[slice]:
-        return [slice(r, r + 1) for r in range(self.total)] if gathered else super().blocks(gathered)
+    def blocks(self, gathered: bool, cost: int) -> list[slice]:
+        return [slice(r, r + 1) for r in range(self.total)] if gathered else super().blocks(gathered, cost)
 
 
 def skew(estimator: Estimator, seed: int, runner: Runner, tolerance: np.ndarray) -> Skew:

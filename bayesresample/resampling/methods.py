@@ -15,7 +15,6 @@ from bayesresample.resampling.draws import Draw, Plan
 from bayesresample.resampling.estimator import Estimator, is_binary
 from bayesresample.resampling.evidence import Evidence
 from bayesresample.resampling.schemes import Blocks
-from bayesresample.resampling.statistics.catalogue import NAMED
 from bayesresample.resampling.statistics.smooth import Smooth
 from bayesresample.resampling.value_schemes import MadeValues, Parametric, Wild
 
@@ -32,7 +31,7 @@ def on_log_scale(estimator: Estimator) -> bool:
 def prefers_studentized(estimator: Estimator, plan: Plan) -> bool:
     if isinstance(plan, Blocks):
         return False
-    linear = estimator.is_mean or estimator.statistic is NAMED["slope"]
+    linear = estimator.is_mean or estimator.statistic.linear
     return (linear and estimator.contrast != "ratio") or on_log_scale(estimator)
 
 

@@ -40,7 +40,7 @@ def draw_multipliers(name: str, rng: np.random.Generator, shape: tuple[int, int]
     return np.take(values, chosen)
 
 
-def _stratum_means(pool: Pool, column: np.ndarray) -> np.ndarray:
+def stratum_means(pool: Pool, column: np.ndarray) -> np.ndarray:
     """For each row, the mean of its stratum."""
     bounds = pool.strata if pool.offsets is None else pool.offsets[pool.strata]
     sizes = np.diff(bounds)
@@ -90,7 +90,7 @@ class Smoothed(MadeValues):
         self.parts = {}
         for groups in design.blocks:
             pools = [design.pools[group] for group in groups]
-            means = np.array([_stratum_means(pool, column) for pool in pools for column in pool.columns])
+            means = np.array([stratum_means(pool, column) for pool in pools for column in pool.columns])
             deviations = np.array([column for pool in pools for column in pool.columns]) - means
             width = 0.9 * deviations.shape[1] ** -0.2 if bandwidth is None else bandwidth
             # The triangular factor is a square root of the covariance, even of a singular one.
@@ -115,7 +115,7 @@ class Wild(MadeValues):
     def __init__(self, design: Design, total: int, seed: int, multipliers: str | None, line: bool) -> None:
         super().__init__(design, total, seed)
         self.multipliers = choose_multipliers(multipliers, min(pool.n_units for pool in design.layouts))
-        self.fitted = [[_stratum_means(pool, column) for column in pool.columns] for pool in design.pools]
+        self.fitted = [[stratum_means(pool, column) for column in pool.columns] for pool in design.pools]
         for pool, fitted in zip(design.pools, self.fitted, strict=True) if line else ():
             x, y = (column - column.mean() for column in pool.columns)
             fitted[:] = pool.columns[0], pool.columns[1].mean() + x * (x @ y) / (x @ x)

@@ -56,14 +56,15 @@ class _Independent(Chain):
 
 
 def sample_independently(
-    offer: Offer, settings: Settings, pareto_k: float, *, thread_safe: bool, **about: Any
+    offer: Offer, settings: Settings, pareto_k: float | None, *, thread_safe: bool, **about: Any
 ) -> ChainPosterior:
     """Run the chains. The caller screens them."""
     chains = [_Independent(settings, k, offer, thread_safe) for k in range(settings.chains)]
     warmup = DEFAULT_WARMUP if settings.warmup is None else settings.warmup
     draws, rate = run_chains(chains, settings, warmup)
     fault = (
-        f"the proposal's tails are too light for the target (Pareto k = {pareto_k:.2f}). Use a wider proposal"
+        f"the proposal's tails are too light for the target (Pareto k = {pareto_k or 0:.2f}). Use a "
+        "wider proposal"
     )
     return ChainPosterior(
         draws=draws,
@@ -71,7 +72,7 @@ def sample_independently(
         acceptance_rate=rate,
         settings={"warmup": warmup, "thin": settings.thin},
         pareto_k=pareto_k,
-        fault=fault if pareto_k >= PARETO_LIMIT else None,
+        fault=fault if (pareto_k or 0) >= PARETO_LIMIT else None,
         **about,
     )
 

@@ -9,8 +9,9 @@ import pandas as pd
 
 from bayesresample.core.checks import listing
 from bayesresample.core.columns import as_groups, as_numbers, find_column
+from bayesresample.core.times import as_times
 from bayesresample.errors import InputError
-from bayesresample.timeseries.grid import Grid, as_times, make_grid
+from bayesresample.timeseries.grid import Grid, make_grid
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bayesresample as br
-from bayesresample.timeseries.grid import as_times, make_grid
+from bayesresample.core.times import as_times
+from bayesresample.timeseries.grid import make_grid
 from tests.helpers import ENGINES, fit_series
 
 ARTICLE = br.datasets.two_group_article()

@@ -24,9 +24,15 @@ class Statistic(ABC):
     positive: bool = False  # a scale, best studentized on the log scale
     distance: bool = False  # only large values speak against a null
     order_dependent: bool = False
+    linear: bool = False  # a slope or coefficient, best studentized
+    cost: int = 1  # the work per row, against that of a mean
     components: tuple[str, ...] | None = None  # the names of a vector's elements
 
     compiled: ClassVar[bool] = True  # safe on threads, and takes weights rather than gathered rows
+
+    @property
+    def has_error_formula(self) -> bool:
+        return False
 
     def prepare(self, pool: Pool, columns: tuple[int, ...]) -> Any:
         """What can be worked out before any weights are known."""

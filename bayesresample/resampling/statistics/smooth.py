@@ -66,6 +66,10 @@ class Smooth(Statistic):
     terms: tuple[Term, ...]
     formula: Callable[..., np.ndarray]
 
+    @property
+    def has_error_formula(self) -> bool:
+        return True
+
     def prepare(self, pool: Pool, columns: tuple[int, ...]) -> tuple[np.ndarray, list[float]]:
         """Each unit's total of each term, shaped (replicate, term, unit), and the columns' centres."""
         deviations, centres = _centred(pool, columns)

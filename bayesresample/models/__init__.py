@@ -1,0 +1,1 @@
+"""Regression by bootstrap and by posterior, cross-validation and rebalancing."""

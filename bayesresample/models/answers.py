@@ -1,0 +1,303 @@
+"""What a regression result offers beyond the result that it is built on."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from bayesresample.core.checks import check_choice
+from bayesresample.core.inference_data import build_tree, for_installed_arviz
+from bayesresample.core.intervals import quantile
+from bayesresample.core.parallel import Runner, spans
+from bayesresample.core.posterior import Posterior
+from bayesresample.core.seeds import child_generator
+from bayesresample.errors import InputError
+from bayesresample.models import families
+from bayesresample.models.coefficients import Coefficients, ModelEvidence
+from bayesresample.models.model import Model
+from bayesresample.models.posterior import pointwise_groups
+from bayesresample.resampling.bootstrap_result import BootstrapResult
+from bayesresample.resampling.bootstrapping import summarise
+from bayesresample.resampling.estimator import Estimator
+from bayesresample.resampling.jackknifing import JackknifeResult, jackknife_of
+from bayesresample.samplers.result import ChainPosterior
+
+MOST_POINTWISE = 200_000_000
+
+
+@dataclass(frozen=True)
+class Derived:
+    """Linear functions of the coefficients, or a function that maps rows of them to rows of values."""
+
+    name: str
+    components: tuple[str, ...] | None
+    matrix: np.ndarray | None = None
+    function: Callable[[np.ndarray], np.ndarray] | None = None
+
+    def __call__(self, coefficients: np.ndarray) -> np.ndarray:
+        return self.function(coefficients) if self.function else coefficients @ np.transpose(self.matrix)  # type: ignore[arg-type]
+
+    def estimator(self, base: Estimator) -> Estimator:
+        statistic = base.statistic
+        assert isinstance(statistic, Coefficients)
+        matrix = statistic.matrix if self.matrix is None else self.matrix @ statistic.matrix
+        changes = {
+            "name": self.name,
+            "components": self.components,
+            "matrix": matrix,
+            "function": self.function,
+        }
+        return replace(base, statistic=replace(statistic, **changes))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class ModelAnswers(ABC):
+    _model: Model
+    _remarks: Sequence[str] = ()
+
+    @classmethod
+    def around(cls, result: Any, model: Model, *remarks: str) -> Self:
+        return cls(
+            **{f.name: getattr(result, f.name) for f in fields(result)}, _model=model, _remarks=remarks
+        )
+
+    @property
+    def family(self) -> str:
+        return self._model.family
+
+    @cached_property
+    def fit_statistics(self) -> pd.Series:
+        """``deviance``, ``null_deviance``, ``r_squared``, ``aic`` and ``dispersion`` of the best fit.
+
+        For the negative binomial they are the Poisson fit's.
+        """
+        return pd.Series(self._model.fit_statistics() if self._model.glm.has_estimate else {}, dtype=float)
+
+    @property
+    def dispersion(self) -> float:
+        """Pearson's. Well above 1, binomial or Poisson data vary more than their model allows."""
+        return float(self.fit_statistics.get("dispersion", np.nan))
+
+    @property
+    def model_se(self) -> pd.Series:
+        """The standard errors that the model gives when it is taken at its word."""
+        glm = self._model.glm
+        errors = glm.estimate.errors(glm.to_terms)[0] if self.family in families.FITTED else np.nan
+        return pd.Series(errors, list(self._model.terms))
+
+    def _with_model_columns(self, table: pd.DataFrame) -> pd.DataFrame:
+        table.insert(table.columns.get_loc("low"), "model_se", self.model_se.reindex(table.index))
+        return table.assign(excludes_zero=(table["low"] > 0) | (table["high"] < 0))
+
+    def _model_lines(self) -> list[str]:
+        return [
+            *self._remarks,
+            "Fit: " + ", ".join(f"{name} {value:.4g}" for name, value in self.fit_statistics.items()),
+        ][: len(self._remarks) + bool(len(self.fit_statistics))]
+
+    @abstractmethod
+    def _derived(self, derived: Derived) -> Any: ...
+
+    @abstractmethod
+    def _plausible(self) -> np.ndarray:
+        """Coefficients, and any scale after them, that are spread as widely as our uncertainty."""
+
+    def derive(
+        self, function: Callable[[pd.Series], Any] | Mapping[str, float], name: str = "derived value"
+    ) -> Any:
+        """A result of the same kind for a function of the coefficients, from the same resamples or draws.
+
+        ``function`` takes a Series by term, as in ``lambda b: np.exp(b["dose"])``. A dict of weights by
+        term gives a linear combination.
+        """
+        terms = self._model.terms
+        if isinstance(function, Mapping):
+            weights = {check_choice("A term", term, terms): weight for term, weight in function.items()}
+            return self._derived(
+                Derived(name, None, np.array([[weights.get(term, 0) for term in terms]], dtype=float))
+            )
+        index, estimate = pd.Index(terms), self.estimate[list(terms)]  # type: ignore[attr-defined]
+        try:
+            first = function(estimate)
+        except KeyError as error:
+            check_choice("A term", error.args[0], terms)
+            raise
+
+        def on_rows(rows: np.ndarray) -> np.ndarray:
+            values = np.full((len(rows), len(keys)), np.nan)
+            with np.errstate(all="ignore"):
+                for r in np.flatnonzero(~np.isnan(rows).any(axis=1)):
+                    value = function(pd.Series(rows[r], index))
+                    values[r] = [value[key] for key in keys] if hasattr(value, "keys") else value
+            return values
+
+        keys = list(first.keys() if hasattr(first, "keys") else range(np.size(first)))
+        return self._derived(
+            Derived(name, None if np.isscalar(first) else tuple(map(str, keys)), function=on_rows)
+        )
+
+    def predict(
+        self,
+        data: Any,
+        *,
+        method: str = "auto",
+        level: float = 0.95,
+        scale: str = "response",
+        kind: str = "mean",
+    ) -> pd.DataFrame:
+        """Predictions for new rows, with intervals.
+
+        ``kind="mean"`` bounds the expected outcome, and ``"observation"`` one new outcome of weight 1.
+        ``scale="link"`` gives the linear predictor.
+        """
+        check_choice("scale", scale, ("response", "link"))
+        check_choice("kind", kind, ("mean", "observation"))
+        table = pd.DataFrame(
+            [data] if isinstance(data, Mapping) and all(map(np.isscalar, data.values())) else data
+        )
+        if table.empty:
+            raise InputError(
+                "There are no new rows to predict. Pass a DataFrame with the formula's predictors."
+            )
+        (x, offset), parts = self._model.new_rows(table), []
+        for block in spans(len(x), 500):
+            derived = Derived("prediction", tuple(map(str, range(block.start, block.stop))), x[block])
+            parts.append(
+                self._derived(derived).summary(method, level)[
+                    ["estimate", "low", "high", "level", "method", "kind"]
+                ]
+            )
+        result, numbers = pd.concat(parts).set_axis(table.index), ["estimate", "low", "high"]
+        linear = result[numbers].to_numpy() + offset[:, None]
+        result[numbers] = linear if scale == "link" else families.inverse_link(self.family, linear)
+        if kind == "observation":
+            if scale == "link" or self.family == "binomial":
+                raise InputError(
+                    "An interval for one observation needs numbers or counts, on their own scale. Use "
+                    'kind="mean".'
+                )
+            result[["low", "high"]] = [self._new_outcomes(*row, level) for row in zip(x, offset, strict=True)]
+            result[["method", "kind"]] = "simulation", "prediction"
+        return result
+
+    def _new_outcomes(self, x: np.ndarray, offset: float, level: float) -> list[float]:
+        glm, family, rng = self._model.glm, self.family, child_generator(self.seed or 0, 9)  # type: ignore[attr-defined]
+        plausible = self._plausible()
+        plausible = plausible[np.isfinite(plausible).all(axis=1)]
+        mean, scale = families.inverse_link(family, plausible[:, : len(x)] @ x + offset), plausible[:, -1]
+        if isinstance(self, ChainPosterior):
+            outcomes = families.simulate(family, mean, np.ones(1), scale, rng)
+        elif family == "gaussian":
+            residuals = glm.modified_residuals[glm.weights > 0]
+            outcomes = mean + rng.choice(residuals - residuals.mean(), len(mean))
+        else:
+            # A negative binomial whose variance is the dispersion times the mean.
+            extra = np.sqrt(max(glm.dispersion - 1, 1e-9) / np.maximum(mean, 1e-300))
+            outcomes = families.simulate("negative_binomial", mean, np.ones(1), extra, rng)
+        outcomes.sort()
+        return [quantile(outcomes, (1 - level) / 2), quantile(outcomes, (1 + level) / 2)]
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class RegressionBootstrap(ModelAnswers, BootstrapResult):
+    """A bootstrap of a regression, labelled by term. ``n_failed`` counts the replicates that lost rank."""
+
+    @property
+    def n_separated(self) -> int:
+        """How many replicates have no finite estimate. They count as infinite."""
+        return int(np.isinf(self._evidence.replicates).any(axis=1).sum())
+
+    def summary(
+        self, method: Any = "auto", level: Any = 0.95, *, alternative: str = "two-sided"
+    ) -> pd.DataFrame:
+        table = super().summary(method, level, alternative=alternative)
+        medians = pd.Series(
+            [quantile(ordered, 0.5) for ordered in self._evidence.ordered], list(self._model.terms)
+        )
+        table.insert(3, "median", medians.reindex(table.index))
+        return self._with_model_columns(table)
+
+    def _headline(self) -> list[str]:
+        return super()._headline() + self._model_lines()
+
+    def _plausible(self) -> np.ndarray:
+        return self._evidence.replicates
+
+    def _derived(self, derived: Derived) -> BootstrapResult:
+        evidence = self._evidence
+        assert isinstance(evidence, ModelEvidence)
+        # Infinite coefficients do not say what their sum is, so then the replicates are fitted again.
+        known = None if self.n_separated and derived.function is None else derived(evidence.all_replicates)
+        studentize = derived.function is None and evidence.studentize
+        changed = replace(
+            evidence, estimator=derived.estimator(evidence.estimator), known=known, studentize=studentize
+        )
+        return summarise(changed, self.scheme, told=self.notes)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class RegressionJackknife(ModelAnswers, JackknifeResult):
+    """A jackknife of a regression, labelled by term."""
+
+    def summary(self, method: str = "auto", level: float = 0.95) -> pd.DataFrame:
+        return self._with_model_columns(super().summary(method, level))
+
+    def _headline(self) -> list[str]:
+        return super()._headline() + self._model_lines()
+
+    def _plausible(self) -> np.ndarray:
+        raise InputError('The jackknife gives no interval for one observation. Use method="case".')
+
+    def _derived(self, derived: Derived) -> JackknifeResult:
+        return jackknife_of(derived.estimator(self._estimator), 1, 0, 0, Runner(), told=self.notes)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class RegressionDraws(ModelAnswers, Posterior):
+    """A Bayesian bootstrap of a regression, labelled by term."""
+
+    def summary(self, method: str = "eti", level: float = 0.95) -> pd.DataFrame:
+        return self._with_model_columns(super().summary(method, level))
+
+    def _headline(self) -> list[str]:
+        return super()._headline() + self._model_lines()
+
+    def _plausible(self) -> np.ndarray:
+        return self.draws.reshape(-1, len(self.labels))
+
+    def _derived(self, derived: Derived) -> Posterior:
+        values = derived(self._plausible()[:, : len(self._model.terms)]).reshape(*self.draws.shape[:2], -1)
+        kind = ChainPosterior if isinstance(self, ChainPosterior) else Posterior
+        changes = {
+            "draws": values if derived.components else values[..., 0],
+            "labels": derived.components or [derived.name],
+            "heading": f"{self.heading}: {derived.name}",
+            "notes": list(self.notes),
+        }
+        return kind(**{f.name: getattr(self, f.name) for f in fields(kind)} | changes)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class RegressionPosterior(RegressionDraws, ChainPosterior):
+    """A Bayesian regression, labelled by term, with any ``sigma`` or ``overdispersion`` last."""
+
+    def to_arviz(self, pointwise: bool | None = None) -> Any:
+        """The draws, with each row's log likelihood and predictive draws for LOO and predictive checks.
+
+        By default those are left out if there would be over 200 million of each.
+        """
+        groups, fits = (
+            self._arviz_groups(),
+            self.draws[..., 0].size * len(self._model.glm.y) <= MOST_POINTWISE,
+        )
+        if pointwise and not fits:
+            raise InputError(
+                f"Draws times rows is past the limit of {MOST_POINTWISE:,}. Fit with fewer draws."
+            )
+        if fits and pointwise is not False:
+            groups |= pointwise_groups(self._model, self.draws, self.seed)
+        return for_installed_arviz(build_tree(groups, {} if "y" in self.labels else {"y": ["row"]}))

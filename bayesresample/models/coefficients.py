@@ -1,0 +1,150 @@
+"""A regression as a statistic of the resampling engine, and the schemes that make its outcome anew."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayesresample.core.design import Pool
+from bayesresample.models import families
+from bayesresample.models.glm import Fits, Glm
+from bayesresample.models.glm_kernels import MODEL_COVARIANCE, NO_COVARIANCE, SANDWICH
+from bayesresample.models.model import Model
+from bayesresample.models.rebalancing import Balancer, success_class
+from bayesresample.resampling.draws import Draw
+from bayesresample.resampling.evidence import Evidence
+from bayesresample.resampling.statistics.base import Statistic
+from bayesresample.resampling.value_schemes import (
+    MadeValues,
+    choose_multipliers,
+    draw_multipliers,
+    stratum_means,
+)
+
+
+def rebalanced(glm: Glm, balancer: Balancer | None, counts: np.ndarray) -> dict[str, Any]:
+    """The weights and shifts with which `Glm.fit` rebalances each replicate, and corrects for it."""
+    if balancer is None:
+        return {}
+    by_row = counts[:, glm.pool.unit_of_row]
+    new, rates = balancer.apply(by_row)
+    weights = glm.weights * new / np.where(by_row > 0, by_row, 1)
+    if not (balancer.on_outcome and balancer.correct):
+        return {"weights": weights}
+    if glm.family == "binomial" and (success := success_class(balancer, glm.y)) is not None:
+        return {"weights": weights, "shifts": np.log(rates[:, success] / rates[:, 1 - success])}
+    return {"weights": weights / balancer.rate_of_rows(rates)}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Coefficients(Statistic):
+    """Linear functions of a fit, by default its coefficients, and then any function of those."""
+
+    glm: Glm
+    matrix: np.ndarray  # from the orthogonal basis
+    function: Callable[[np.ndarray], np.ndarray] | None = None
+    balancer: Balancer | None = None
+
+    @property
+    def has_error_formula(self) -> bool:
+        return self.function is None
+
+    def reduce(self, draw: Draw, columns: tuple[int, ...], covariance: int = NO_COVARIANCE) -> Fits:
+        counts = draw.weights
+        return self.glm.fit(
+            counts,
+            y=draw.pool.columns[0],
+            covariance=covariance,
+            **rebalanced(self.glm, self.balancer, counts),
+        )
+
+    def finish(self, reductions: Sequence[Fits]) -> np.ndarray:
+        values = reductions[0].values(self.matrix)
+        return values if self.function is None else self.function(values)
+
+    def leave_one_out(self, pool: Pool, columns: tuple[int, ...]) -> Fits | None:
+        glm = self.glm
+        if (
+            glm.family != "gaussian"
+            or pool.offsets is not None
+            or self.balancer
+            or (self.function and pool.n_rows > 20_000)
+        ):
+            return None
+        coefficients = glm.estimate.coefficients - glm.pulls * glm.left_out_residuals[:, None]
+        return Fits(coefficients, np.zeros((0, 0)), np.zeros(0))
+
+
+@dataclass(frozen=True, eq=False)
+class ModelEvidence(Evidence):
+    known: np.ndarray | None = None  # replicates that follow from those of another run
+
+    def _with_formula_errors(self, draws: Sequence[Draw]) -> np.ndarray:
+        statistic = self.estimator.statistic
+        assert isinstance(statistic, Coefficients)
+        # Where the scheme takes the model's errors at their word, so does the studentizing.
+        trusts_model = isinstance(self.plan, NewResiduals | NewOutcomes)
+        fits = statistic.reduce(draws[0], (0,), MODEL_COVARIANCE if trusts_model else SANDWICH)
+        return np.hstack([fits.values(statistic.matrix), fits.errors(statistic.matrix)])
+
+    @cached_property
+    def all_replicates(self) -> np.ndarray:
+        return super().all_replicates if self.known is None else self.known
+
+
+class _AroundFit(MadeValues):
+    def __init__(self, model: Model, total: int, seed: int) -> None:
+        super().__init__(model.design, total, seed)
+        self.glm, self.mean = model.glm, model.glm.mean
+        self.spread = np.where(model.glm.weights > 0, model.glm.weights, 1) ** -0.5
+
+
+class NewResiduals(_AroundFit):
+    """Residuals over sqrt(1 - leverage), centred, and drawn with replacement within strata."""
+
+    def __init__(self, model: Model, total: int, seed: int) -> None:
+        super().__init__(model, total, seed)
+        glm = self.glm
+        # A row with no weight, or that fits itself, has no residual to give.
+        usable = (glm.weights > 0) & ~np.isnan(glm.left_out_residuals)
+        bounds = np.append(0, np.cumsum(usable))[glm.pool.strata]
+        residuals = glm.modified_residuals[usable]
+        self.residuals = np.append(residuals - stratum_means(Pool((residuals,), None, bounds), residuals), 0)
+        self.first, self.sizes = (
+            np.repeat(part, np.diff(glm.pool.strata)) for part in (bounds[:-1], np.diff(bounds))
+        )
+
+    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
+        limits = self.sizes[0] if len(self.glm.pool.strata) == 2 else np.maximum(self.sizes, 1)
+        rows = self.first + rng.integers(limits, size=(count, len(self.mean)))
+        return [[self.mean + self.spread * self.residuals.take(rows)]]
+
+
+class NewSigns(_AroundFit):
+    """The wild bootstrap: each row's own residual, times a random multiplier for its unit."""
+
+    def __init__(self, model: Model, total: int, seed: int, multipliers: str | None) -> None:
+        super().__init__(model, total, seed)
+        glm = self.glm
+        self.multipliers = choose_multipliers(multipliers, glm.pool.n_units)
+        self.residuals = glm.y - self.mean if model.design.clustered else self.spread * glm.modified_residuals
+
+    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
+        pool = self.glm.pool
+        multipliers = draw_multipliers(self.multipliers, rng, (count, pool.n_units))
+        return [
+            [
+                self.mean
+                + self.residuals * (multipliers if pool.offsets is None else multipliers[:, pool.unit_of_row])
+            ]
+        ]
+
+
+class NewOutcomes(_AroundFit):
+    """The parametric bootstrap."""
+
+    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
+        glm, means = self.glm, np.broadcast_to(self.mean, (count, len(self.mean)))
+        return [[families.simulate(glm.family, means, glm.weights, np.sqrt(glm.dispersion), rng)]]

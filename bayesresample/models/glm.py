@@ -1,0 +1,209 @@
+"""A generalised linear model of some rows, ready to be refitted under any weights."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from bayesresample.core.checks import listing
+from bayesresample.core.design import Pool
+from bayesresample.errors import InputError
+from bayesresample.models import families, glm_kernels
+from bayesresample.models.glm_kernels import NO_COVARIANCE, PADDING, TILE, Problem, Room
+
+
+class Fits(NamedTuple):
+    """For each replicate, in the orthogonal basis. Coefficients are NaN where the rank was lost."""
+
+    coefficients: np.ndarray
+    directions: np.ndarray  # towards an infinite estimate; zero where it is finite
+    covariances: np.ndarray
+
+    def values(self, matrix: np.ndarray) -> np.ndarray:
+        """Linear functions of the coefficients: infinite where they change along the direction."""
+        values = self.coefficients @ matrix.T
+        if len(separated := np.flatnonzero(self.directions.any(axis=1))):
+            directions = self.directions[separated]
+            slopes = directions @ matrix.T
+            least = 1e-5 * np.outer(np.linalg.norm(directions, axis=1), np.linalg.norm(matrix, axis=1))
+            values[separated] = np.where(
+                np.abs(slopes) > least, np.copysign(np.inf, slopes), values[separated]
+            )
+        return values
+
+    def errors(self, matrix: np.ndarray) -> np.ndarray:
+        p = matrix.shape[1]
+        half = (self.covariances.reshape(-1, p) @ matrix.T).reshape(-1, p, len(matrix))
+        return np.sqrt(np.maximum(np.einsum("rpm,mp->rm", half, matrix), 0))
+
+
+def orthogonal_basis(x: np.ndarray, terms: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Columns of mean square one that span ``x``, and the map from their coefficients to its own."""
+    n, p = x.shape
+    if n <= p:
+        raise InputError(f"There are {n} rows for {p} coefficients. A regression needs more rows than that.")
+    # Centring first keeps the digits of a column that is far from zero.
+    to_terms = np.eye(p)
+    if (x[:, 0] == 1).all():
+        to_terms[0, 1:] = -x[:, 1:].mean(axis=0)
+    centred = np.add(x, to_terms[0] * (np.arange(p) > 0), order="F")
+    sizes = np.maximum(np.abs(centred).max(axis=0), 1e-300)
+    centred /= sizes
+    q, r = linalg.qr(centred, mode="economic", overwrite_a=True, check_finite=False)
+    noise = 1e-14 * np.abs(to_terms[0]) * (np.arange(p) > 0) * np.sqrt(n) / sizes
+    if (lost := np.abs(np.diag(r)) <= 1e-10 * np.linalg.norm(r, axis=0) + noise).any():
+        _explain_collinearity(r, int(lost.argmax()), terms)
+    return q * np.sqrt(n), to_terms @ (linalg.solve_triangular(r, np.eye(p)) * np.sqrt(n) / sizes[:, None])
+
+
+def _explain_collinearity(r: np.ndarray, lost: int, terms: tuple[str, ...]) -> None:
+    shares = np.abs(linalg.solve_triangular(r[:lost, :lost], r[:lost, lost])) if lost else np.empty(0)
+    others = [terms[k] for k in np.flatnonzero(shares > 1e-6) if terms[k] != "Intercept"]
+    what = f"is a linear combination of {listing(others)}" if others else "does not vary"
+    raise InputError(f"The predictors are collinear: {terms[lost]!r} {what}. Leave it out of the formula.")
+
+
+@dataclass(frozen=True, eq=False)
+class Glm:
+    """The rows are those of a pool, in its order."""
+
+    family: str  # one of those that the fitter knows
+    basis: np.ndarray  # (row, term)
+    to_terms: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    offset: np.ndarray
+    pool: Pool
+
+    @cached_property
+    def _padded_basis(self) -> np.ndarray:
+        padded = np.zeros((self.basis.shape[1], -(-len(self.y) // PADDING) * PADDING))
+        padded[:, : len(self.y)] = self.basis.T
+        return padded
+
+    def level(self, weights: np.ndarray) -> float:
+        """Nearly the intercept of a constant model. Half a pseudo-observation keeps it finite."""
+        if self.family == "gaussian":
+            return float(np.average(self.y - self.offset, weights=weights))
+        total, events = weights.sum(), weights @ self.y + 0.5 * weights.mean()
+        if self.family == "poisson":
+            return float(np.log(events / (weights @ np.exp(self.offset))))
+        return float(
+            np.log(events / (total + weights.mean() - events)) - np.average(self.offset, weights=weights)
+        )
+
+    def constant(self, weights: np.ndarray) -> np.ndarray:
+        """The coefficients that come nearest to that level everywhere."""
+        return self.level(weights) * self.basis.mean(axis=0)
+
+    def problem(self, start: np.ndarray, ridge: float = 0.0) -> Problem:
+        eta = np.zeros(self._padded_basis.shape[1])
+        eta[: len(self.y)] = self.basis @ start + self.offset
+        family = families.FITTED.index(self.family)
+        return Problem(self._padded_basis, start, eta, self.pool.unit_of_row, self.pool.strata, family, ridge)
+
+    def fit(
+        self,
+        counts: np.ndarray,
+        *,
+        y: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+        shifts: np.ndarray | float = 0.0,
+        covariance: int = NO_COVARIANCE,
+        problem: Problem | None = None,
+    ) -> Fits:
+        """Fit under ``counts`` (replicate, unit), from the estimate unless ``problem`` says otherwise."""
+        y, weights = (
+            np.require(np.atleast_2d(given), float, "CW")
+            for given in (self.y if y is None else y, self.weights if weights is None else weights)
+        )
+        count, (p, padded) = max(len(y), len(weights), len(counts)), self._padded_basis.shape
+        plain = self.pool.offsets is None and len(self.pool.strata) == 2
+        units = 0 if plain or covariance != glm_kernels.SANDWICH else self.pool.n_units
+        room = Room(
+            np.zeros((6, padded)),
+            np.zeros((4, p, p)),
+            np.zeros((2, p)),
+            np.zeros(TILE),
+            np.zeros((p, units)),
+            np.zeros(units),
+        )
+        fits = Fits(
+            np.empty((count, p)), np.zeros((count, p)), np.full((count * bool(covariance), p, p), np.nan)
+        )
+        glm_kernels.fit_many(
+            problem or self._near_estimate,
+            room,
+            y,
+            weights,
+            counts,
+            np.zeros(count) + shifts,
+            covariance,
+            *fits,
+        )
+        return fits
+
+    @property
+    def everyone(self) -> np.ndarray:
+        return np.ones((1, self.pool.n_units), dtype=np.uint8)
+
+    @cached_property
+    def first_fit(self) -> Fits:
+        return self.fit(self.everyone, problem=self.problem(self.constant(self.weights)))
+
+    @property
+    def has_estimate(self) -> bool:
+        return not (self.first_fit.directions.any() or np.isnan(self.first_fit.coefficients).any())
+
+    @cached_property
+    def _near_estimate(self) -> Problem:
+        return self.problem(
+            self.first_fit.coefficients[0] if self.has_estimate else self.constant(self.weights)
+        )
+
+    @cached_property
+    def estimate(self) -> Fits:
+        """A second fit polishes the last digits, and takes the model's covariance at the peak itself."""
+        return self.fit(self.everyone, covariance=glm_kernels.MODEL_COVARIANCE)
+
+    @cached_property
+    def eta(self) -> np.ndarray:
+        return self.basis @ self.estimate.coefficients[0] + self.offset
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return families.inverse_link(self.family, self.eta)
+
+    @cached_property
+    def residual_df(self) -> int:
+        return int(np.count_nonzero(self.weights)) - self.basis.shape[1]
+
+    @cached_property
+    def dispersion(self) -> float:
+        """Pearson's: the residual variance of a Gaussian model, and near 1 if another model fits."""
+        spread = np.maximum(families.variance(self.family, self.mean), 1e-300)
+        return float(self.weights @ ((self.y - self.mean) ** 2 / spread) / self.residual_df)
+
+    @cached_property
+    def pulls(self) -> np.ndarray:
+        """For least squares: how far a unit residual in each row moves the coefficients, (row, term)."""
+        weighted = self.basis * self.weights[:, None]
+        return weighted @ np.linalg.inv(self.basis.T @ weighted)
+
+    @cached_property
+    def leverage(self) -> np.ndarray:
+        return np.einsum("ij,ij->i", self.pulls, self.basis)
+
+    @property
+    def left_out_residuals(self) -> np.ndarray:
+        """For least squares: each row's error when it is left out. NaN for a row that only itself can fit."""
+        return (self.y - self.mean) / np.where(self.leverage < 1 - 1e-10, 1 - self.leverage, np.nan)
+
+    @cached_property
+    def modified_residuals(self) -> np.ndarray:
+        """For least squares: on the scale of unit weight, and undoing the shrinkage by leverage."""
+        return np.nan_to_num(
+            self.left_out_residuals * np.sqrt(self.weights * np.maximum(1 - self.leverage, 0))
+        )

@@ -1,0 +1,305 @@
+"""One weighted fitter for Gaussian, binomial and Poisson regression, by Newton's method.
+
+The predictors arrive as an orthogonal basis, so the normal equations are well conditioned however the
+user's columns are scaled. Arrays over rows are padded with zeros to a multiple of `PADDING`, and
+matrices are stored a column to a row, so that every inner loop runs on vector instructions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesresample.core.compiled import summing_kernel
+
+GAUSSIAN, BINOMIAL, POISSON = range(3)
+NO_COVARIANCE, MODEL_COVARIANCE, SANDWICH = range(3)
+PADDING, TILE = 32, 256
+_MOST_STEPS, _SMALL_STEP, _SMALL_PIVOT = 200, 1e-5, 1e-11
+
+
+class Problem(NamedTuple):
+    basis: np.ndarray  # (term, padded row)
+    start: np.ndarray  # coefficients near the answer
+    start_eta: np.ndarray  # their linear predictor, with the offset
+    unit: np.ndarray  # of each row
+    strata: np.ndarray  # bounds, in units
+    family: int
+    ridge: float  # pulls the coefficients towards the start
+
+
+class Room(NamedTuple):
+    """Working space."""
+
+    rows: np.ndarray  # (6, padded row)
+    squares: np.ndarray  # (4, term, term)
+    vectors: np.ndarray  # (2, term)
+    tile: np.ndarray
+    unit_scores: np.ndarray  # (term, unit); empty where rows are units in one stratum
+    unit_weights: np.ndarray
+
+
+@summing_kernel
+def _exp(x: float) -> float:
+    """Good to 13 digits. A call to the library's would stop the loop from being vectorised."""
+    z = min(max(x, -500.0), 500.0) * (1 / 1024)
+    y = 1 + z * (
+        1 + z * (1 / 2 + z * (1 / 6 + z * (1 / 24 + z * (1 / 120 + z * (1 / 720 + z * (1 / 5040))))))
+    )
+    for _ in range(10):
+        y *= y
+    return y
+
+
+@summing_kernel
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@summing_kernel
+def _weigh(family: int, rows: np.ndarray, along: float) -> float:
+    """The weighted residuals and curvatures some way along the step. Returns the likelihood's slope there."""
+    weight, y, eta, change, residual, curvature = rows[0], rows[1], rows[2], rows[3], rows[4], rows[5]
+    slope = 0.0
+    for i in range(len(y)):
+        linear = eta[i] + along * change[i]
+        if family == GAUSSIAN:
+            deviation, spread = y[i] - linear, 1.0
+        elif family == POISSON:
+            spread = _exp(min(linear, 200.0))
+            deviation = y[i] - spread
+        else:
+            odds = _exp(linear)
+            failure = 1 / (1 + odds)
+            deviation, spread = (y[i] - (1 - y[i]) * odds) * failure, odds * failure * failure
+        residual[i], curvature[i] = weight[i] * deviation, weight[i] * spread
+        slope += weight[i] * deviation * change[i]
+    return slope
+
+
+@summing_kernel
+def _gram(columns: np.ndarray, weights: np.ndarray, tile: np.ndarray, out: np.ndarray) -> None:
+    """The lower triangle of X'WX, four entries at a time."""
+    p = len(columns)
+    out[:] = 0.0
+    for start in range(0, len(weights), TILE):
+        weight = weights[start : start + TILE]
+        for j in range(p):
+            own = columns[j][start : start + TILE]
+            for i in range(len(weight)):
+                tile[i] = weight[i] * own[i]
+            for k in range(0, j + 1, 4):
+                a, b = columns[k][start:], columns[min(k + 1, j)][start:]
+                c, d = columns[min(k + 2, j)][start:], columns[min(k + 3, j)][start:]
+                sum_a = sum_b = sum_c = sum_d = 0.0
+                for i in range(len(weight)):
+                    sum_a += tile[i] * a[i]
+                    sum_b += tile[i] * b[i]
+                    sum_c += tile[i] * c[i]
+                    sum_d += tile[i] * d[i]
+                for extra, total in enumerate((sum_a, sum_b, sum_c, sum_d)):
+                    if k + extra <= j:
+                        out[j, k + extra] += total
+
+
+@summing_kernel
+def _factor(matrix: np.ndarray, ridge: float) -> bool:
+    """Cholesky's factor in place, with its diagonal inverted. Returns whether the rank is full."""
+    largest, full = 0.0, True
+    for j in range(len(matrix)):
+        largest = max(largest, matrix[j, j])
+    for j in range(len(matrix)):
+        pivot = matrix[j, j] + ridge
+        for k in range(j):
+            total = matrix[j, k]
+            for m in range(k):
+                total -= matrix[j, m] * matrix[k, m]
+            matrix[j, k] = total * matrix[k, k]
+            pivot -= matrix[j, k] ** 2
+        full = full and pivot > _SMALL_PIVOT * largest
+        matrix[j, j] = 1 / np.sqrt(max(pivot, 1e-15 * largest))
+    return full
+
+
+@summing_kernel
+def _solve(factor: np.ndarray, vector: np.ndarray) -> None:
+    p = len(vector)
+    for j in range(p):
+        for k in range(j):
+            vector[j] -= factor[j, k] * vector[k]
+        vector[j] *= factor[j, j]
+    for j in range(p - 1, -1, -1):
+        vector[j] *= factor[j, j]
+        for k in range(j):
+            vector[k] -= factor[j, k] * vector[j]
+
+
+@summing_kernel
+def _spread_step(basis: np.ndarray, step: np.ndarray, change: np.ndarray) -> None:
+    for start in range(0, len(change), 4 * TILE):
+        part = change[start : start + 4 * TILE]
+        part[:] = 0.0
+        for j in range(len(step)):
+            column, size = basis[j][start:], step[j]
+            for i in range(len(part)):
+                part[i] += size * column[i]
+
+
+@summing_kernel
+def _count_larger(rows: np.ndarray, size: float) -> int:
+    count, weight, change = 0, rows[0], rows[3]
+    for i in range(len(weight)):
+        count += (weight[i] > 0) & (abs(change[i]) > size)
+    return count
+
+
+@summing_kernel
+def _separates(family: int, rows: np.ndarray) -> bool:
+    """Whether no row's likelihood falls along the step, which proves that the likelihood has no peak."""
+    weight, y, change = rows[0], rows[1], rows[3]
+    for i in range(len(y)):
+        rises = change[i] > 0 and family == BINOMIAL and y[i] == 1
+        if weight[i] > 0 and abs(change[i]) > 1e-7 and not (rises or (change[i] < 0 and y[i] == 0)):
+            return False
+    return True
+
+
+@summing_kernel
+def _newton(problem: Problem, room: Room, coefficients: np.ndarray, direction: np.ndarray) -> bool:
+    """Returns whether the peak was found.
+
+    If not, ``direction`` leads to infinity or ``coefficients`` are NaN.
+    """
+    rows, hessian, step, family = room.rows, room.squares[0], room.vectors[0], problem.family
+    _weigh(family, rows, 0.0)
+    for done in range(_MOST_STEPS):
+        _gram(problem.basis, rows[5], room.tile, hessian)
+        if not _factor(hessian, problem.ridge) and done == 0:
+            # Curvature also vanishes where fits are near certain, so the weights alone decide the rank.
+            _gram(problem.basis, rows[0], room.tile, room.squares[1])
+            if not _factor(room.squares[1], problem.ridge):
+                break
+        for j in range(len(step)):
+            step[j] = _dot(problem.basis[j], rows[4]) - problem.ridge * (coefficients[j] - problem.start[j])
+        _solve(hessian, step)
+        _spread_step(problem.basis, step, rows[3])
+        long = family != GAUSSIAN and _count_larger(rows, 0.5) > 0
+        if long and not problem.ridge and _separates(family, rows):
+            for j in range(len(step)):
+                direction[j] = step[j]
+            return False
+        # The likelihood rises over a step that moves no row by more than one, or that ends still climbing.
+        along = 1.0
+        while (
+            not _weigh(family, rows, along) >= 0 and long and along > 1e-30 and _count_larger(rows, 1 / along)
+        ):
+            along /= 2
+        for j in range(len(step)):
+            coefficients[j] += along * step[j]
+        if family == GAUSSIAN or not (long or _count_larger(rows, _SMALL_STEP)):
+            return True
+        eta, change = rows[2], rows[3]
+        for i in range(len(eta)):
+            eta[i] += along * change[i]
+    coefficients[:] = np.nan
+    return False
+
+
+@summing_kernel
+def _scatter_of_scores(problem: Problem, room: Room, counts: np.ndarray, out: np.ndarray) -> None:
+    """The sandwich's filling. Each stratum of n units gives n / (n - 1) times the scatter of their scores."""
+    basis, strata, residual = problem.basis, problem.strata, room.rows[4]
+    scores, weights = room.unit_scores, room.unit_weights
+    if scores.size == 0:
+        # Rows are units, and their scores add up to zero at the peak. A residual holds its row's count.
+        squares, n = room.rows[5], len(counts)
+        for i in range(n):
+            squares[i] = residual[i] ** 2 / max(counts[i], 1) * (n / (n - 1))
+        _gram(basis, squares, room.tile, out)
+        return
+    scores[:] = 0.0
+    for j in range(len(basis)):
+        score = scores[j]
+        for i in range(len(problem.unit)):
+            score[problem.unit[i]] += residual[i] * basis[j, i]
+        for h in range(len(strata) - 1):
+            size, total = strata[h + 1] - strata[h], 0.0
+            for u in range(strata[h], strata[h + 1]):
+                total += score[u]
+            for u in range(strata[h], strata[h + 1]):
+                score[u] = score[u] / max(counts[u], 1) - total / size
+                weights[u] = counts[u] * size / max(size - 1, 1)
+    _gram(scores, weights, room.tile, out)
+
+
+@summing_kernel
+def _covariance(problem: Problem, room: Room, counts: np.ndarray, kind: int, out: np.ndarray) -> None:
+    factor, filling, inverse, half = room.squares[0], room.squares[1], room.squares[2], room.squares[3]
+    p = len(factor)
+    inverse[:] = 0.0
+    for j in range(p):
+        inverse[j, j] = 1.0
+        _solve(factor, inverse[j])
+    if kind == MODEL_COVARIANCE:
+        weight, residual, squares, used = room.rows[0], room.rows[4], 0.0, 0
+        for i in range(len(weight)):
+            squares += residual[i] ** 2 / weight[i] if weight[i] > 0 else 0.0
+            used += weight[i] > 0
+        for j in range(p):
+            for k in range(p):
+                out[j, k] = inverse[j, k] * (squares / (used - p) if problem.family == GAUSSIAN else 1.0)
+        return
+    _scatter_of_scores(problem, room, counts, filling)
+    for j in range(p):
+        for k in range(j):
+            filling[k, j] = filling[j, k]
+    for j in range(p):
+        for k in range(p):
+            half[j, k] = _dot(inverse[j], filling[k])
+    for j in range(p):
+        for k in range(j + 1):
+            out[j, k] = out[k, j] = _dot(half[j], inverse[k])
+
+
+@summing_kernel
+def fit_many(
+    problem: Problem,
+    room: Room,
+    y: np.ndarray,
+    weights: np.ndarray,
+    counts: np.ndarray,
+    shifts: np.ndarray,
+    kind: int,
+    coefficients: np.ndarray,
+    directions: np.ndarray,
+    covariances: np.ndarray,
+) -> None:
+    """Fit each replicate. A row's weight is multiplied by its unit's count; ``shifts`` adds to the offset.
+
+    ``y``, ``weights`` and ``counts`` may each have one replicate, which then serves all.
+    """
+    weight, outcome, eta, change = room.rows[0], room.rows[1], room.rows[2], room.rows[3]
+    n = len(problem.unit)
+    for r in range(len(coefficients)):
+        own, given, count = (
+            y[min(r, len(y) - 1)],
+            weights[min(r, len(weights) - 1)],
+            counts[min(r, len(counts) - 1)],
+        )
+        if len(count) == n:
+            for i in range(n):
+                weight[i] = given[i] * count[i]
+        else:
+            for i in range(n):
+                weight[i] = given[i] * count[problem.unit[i]]
+        for i in range(n if r < len(y) else 0):
+            outcome[i] = own[i]
+        shift = shifts[r]
+        for i in range(len(eta)):
+            eta[i], change[i] = problem.start_eta[i] + shift, 0.0
+        for j in range(len(problem.start)):
+            coefficients[r, j] = problem.start[j]
+        if _newton(problem, room, coefficients[r], directions[r]) and kind != NO_COVARIANCE:
+            _covariance(problem, room, count, kind, covariances[r])

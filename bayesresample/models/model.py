@@ -1,0 +1,157 @@
+"""A formula, a family and a design, checked against the data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bayesresample.core.checks import listing
+from bayesresample.core.columns import as_numbers, find_column, first_offender
+from bayesresample.core.design import Design
+from bayesresample.core.labelled import declare_rows, role_column
+from bayesresample.errors import InputError
+from bayesresample.models import families
+from bayesresample.models.formulas import Formula, Matrices
+from bayesresample.models.glm import Glm, orthogonal_basis
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The complete rows of a table in the design's order, with their weights and offset."""
+
+    design: Design
+    table: pd.DataFrame
+    positions: np.ndarray  # in the user's table
+    extras: Mapping[str, pd.Series]
+
+    def numbers(self, role: str, default: float) -> np.ndarray:
+        return as_numbers(self.extras[role]) if role in self.extras else np.full(len(self.table), default)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        weights = self.numbers("weights", 1.0)
+        if (weights < 0).any() or not weights.any():
+            found = first_offender(self.extras["weights"], weights <= 0)
+            raise InputError(f"Weights cannot be negative or all zero, but there is {found}. Correct them.")
+        return weights
+
+
+def complete_rows(data: pd.DataFrame, columns: list[Any], extras: Mapping[str, Any], **design: Any) -> Rows:
+    """``extras`` are further columns by role, each a name, an array or None."""
+    named = {role: role_column(data, given, role) for role, given in extras.items() if given is not None}
+    for name in columns:
+        find_column(data, name, "The variable")
+    declared = declare_rows(data, [*(data[name] for name in columns), *named.values()], **design)
+    positions = declared.columns[0]
+    in_order = len(positions) == len(data) and (np.diff(positions) > 0).all()
+    table = data if in_order else data.iloc[positions]
+    return Rows(
+        declared,
+        table,
+        positions,
+        {role: c.iloc[positions].set_axis(table.index) for role, c in named.items()},
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    formula: Formula
+    family: str
+    matrices: Matrices
+    glm: Glm
+    rows: Rows
+    offset_column: Any  # what offset= was, which new rows need too
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return self.matrices.terms
+
+    @cached_property
+    def design(self) -> Design:
+        """The outcome is the design's one column, so that a scheme can make it anew."""
+        return replace(self.rows.design, columns=(self.glm.y,), names=("",))
+
+    @property
+    def title(self) -> str:
+        success = f" (success is {self.matrices.outcome_names[1]})" if self.matrices.is_categorical else ""
+        return f"{self.family.replace('_', ' ')} regression {self.formula.text}{success}"
+
+    def as_gaussian(self) -> "Model":
+        return replace(self, family="gaussian", glm=replace(self.glm, family="gaussian"))
+
+    def unbounded_terms(self) -> list[str]:
+        values = self.glm.first_fit.values(self.glm.to_terms)[0]
+        return [term for term, value in zip(self.terms, values, strict=True) if np.isinf(value)]
+
+    def separation(self) -> str | None:
+        """What is wrong, if the data have no finite estimate."""
+        if self.glm.has_estimate:
+            return None
+        if not self.glm.first_fit.directions.any():
+            raise InputError("The rows of positive weight leave the predictors collinear. Leave out a term.")
+        outcomes = "the zeros" if self.glm.family == "poisson" else "some outcomes"
+        return (
+            f"The data show separation: the predictors fit {outcomes} perfectly, so "
+            f"{listing(self.unbounded_terms())} cannot be estimated."
+        )
+
+    @property
+    def is_overdispersed(self) -> bool:
+        glm = self.glm
+        if (
+            glm.family == "gaussian"
+            or not glm.has_estimate
+            or (glm.family == "binomial" and not (glm.y % 1).any())
+        ):
+            return False
+        return (
+            glm.dispersion > 1.1 and special.chdtrc(glm.residual_df, glm.dispersion * glm.residual_df) < 0.025
+        )
+
+    def fit_statistics(self) -> dict[str, float]:
+        glm, level = self.glm, np.ones((len(self.glm.y), 1))
+        deviance = float(glm.weights @ families.unit_deviance(glm.family, glm.y, glm.mean))
+        null_mean = families.inverse_link(glm.family, glm.offset)
+        if "Intercept" in self.terms:
+            null_mean = replace(glm, basis=level, to_terms=np.eye(1)).mean
+        null_deviance = float(glm.weights @ families.unit_deviance(glm.family, glm.y, null_mean))
+        sigma = np.sqrt(deviance / np.count_nonzero(glm.weights))
+        with np.errstate(all="ignore"):
+            log_likelihood = families.log_likelihood(glm.family, glm.y, glm.weights, glm.eta, sigma).sum()
+            return {
+                "deviance": deviance,
+                "null_deviance": null_deviance,
+                "r_squared": float(1 - np.divide(deviance, null_deviance)),
+                "aic": float(2 * (len(self.terms) + (glm.family == "gaussian") - log_likelihood)),
+                "dispersion": glm.dispersion,
+            }
+
+    def new_rows(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        x, offset = self.formula.new_rows(self.matrices.spec, table)
+        if self.offset_column is None:
+            return x, offset
+        if not isinstance(self.offset_column, str):
+            raise InputError(
+                "New rows cannot share an offset array. Write offset(...) in the formula instead."
+            )
+        return x, offset + as_numbers(find_column(table, self.offset_column, "offset"))
+
+
+def build_model(formula: Formula, rows: Rows, family: str, offset_column: Any = None) -> Model:
+    matrices = formula.matrices(rows.table)
+    family, y, weights = families.read_outcome(matrices, family, rows.weights)
+    fitted = "poisson" if family == "negative_binomial" else family
+    offset = matrices.offset + rows.numbers("offset", 0.0)
+    glm = Glm(
+        fitted,
+        *orthogonal_basis(matrices.x, matrices.terms),
+        np.array(y),
+        np.array(weights),
+        offset,
+        rows.design.pools[0],
+    )
+    return Model(formula, family, matrices, glm, rows, offset_column)

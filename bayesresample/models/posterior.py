@@ -1,0 +1,139 @@
+"""The posterior of a regression, drawn by the sampler module."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy import optimize
+
+from bayesresample.core.parallel import spans
+from bayesresample.core.seeds import child_generator
+from bayesresample.errors import InputError
+from bayesresample.models import families
+from bayesresample.models.model import Model
+from bayesresample.models.priors import SCALE_NAMES, Prior
+from bayesresample.samplers.driver import Settings
+from bayesresample.samplers.laplace import sample_near_peak
+from bayesresample.samplers.result import ChainPosterior
+
+LogDensities = Callable[[np.ndarray], np.ndarray]
+
+
+def sample_regression(model: Model, prior: Prior, settings: Settings) -> ChainPosterior:
+    """Draws of the coefficients, and then of the scale if the family has one. The caller screens them."""
+    drawn = (_gaussian if model.family == "gaussian" else _generalised)(model, prior, settings)
+    p = len(model.terms)
+    draws = np.concatenate(
+        [drawn.draws[..., :p] @ model.glm.to_terms.T, np.exp(drawn.draws[..., p:])], axis=2
+    )
+    labels = [*model.terms, *filter(None, [SCALE_NAMES.get(model.family)])]
+    return replace(
+        drawn, draws=draws, labels=labels, method="posterior", heading=f"Posterior of the {model.title}"
+    )
+
+
+def _gaussian(model: Model, prior: Prior, settings: Settings) -> ChainPosterior:
+    """The coefficients are normal given sigma, so only sigma needs a chain."""
+    glm, estimate = model.glm, model.glm.estimate.coefficients[0]
+    squares = glm.dispersion * glm.residual_df
+    if squares <= 1e-26 * (glm.weights @ glm.y**2):
+        raise InputError(
+            "The model fits every row exactly, so sigma has no posterior. Is the outcome among the "
+            "predictors?"
+        )
+    # In these directions the data's precision is 1 / sigma**2, and the prior's is diagonal too.
+    whiten = np.linalg.inv(np.linalg.cholesky(glm.basis.T @ (glm.basis * glm.weights[:, None]))).T
+    precisions, rotation = np.linalg.eigh((rows := prior.rows @ whiten).T @ rows)
+    precisions, pulls = np.maximum(precisions, 0), (prior.targets - prior.rows @ estimate) @ rows @ rotation
+
+    def log_densities(log_sigma: np.ndarray) -> np.ndarray:
+        variance = np.exp(2 * log_sigma)
+        inflation = 1 + variance * precisions
+        integrated = (pulls**2 * variance / inflation - np.log(inflation)).sum(axis=1, keepdims=True) / 2
+        return (
+            integrated
+            - glm.residual_df * log_sigma
+            - squares / (2 * variance)
+            + prior.of_log_scale(log_sigma)
+        )[:, 0]
+
+    guess = math.log(glm.dispersion) / 2
+    peak = optimize.minimize_scalar(lambda s: -log_densities(np.array([[s]]))[0], (guess - 0.1, guess)).x
+    drawn = sample_near_peak(log_densities, np.array([peak]), np.eye(1) / (2 * glm.residual_df), settings)
+    variance = 1 / (np.exp(-2 * drawn.draws) + precisions)
+    noise = child_generator(settings.seed, 6, 6, 6).standard_normal(variance.shape)
+    coefficients = estimate + (variance * pulls + np.sqrt(variance) * noise) @ (whiten @ rotation).T
+    return replace(drawn, draws=np.concatenate([coefficients, drawn.draws], axis=2))
+
+
+def _generalised(model: Model, prior: Prior, settings: Settings) -> ChainPosterior:
+    glm, p, has_scale = model.glm, len(model.terms), model.family == "negative_binomial"
+
+    def log_densities(points: np.ndarray) -> np.ndarray:
+        values = prior.log_density(points[:, :p]) + (prior.of_log_scale(points[:, p]) if has_scale else 0)
+        for block in spans(len(points), 2**15 // len(glm.y)):
+            eta = points[block, :p] @ glm.basis.T + glm.offset
+            if has_scale:
+                values[block] += families.log_likelihood(
+                    model.family, glm.y, glm.weights, eta, np.exp(points[block, p:])
+                ).sum(axis=1)
+            else:
+                values[block] += families.log_kernel(model.family, glm.y, eta) @ glm.weights
+        return np.where(np.isnan(values), -np.inf, values)
+
+    with np.errstate(all="ignore"):
+        peak, covariance = _peak(model, prior, log_densities)
+    return sample_near_peak(log_densities, peak, covariance, settings)
+
+
+def _peak(model: Model, prior: Prior, log_densities: LogDensities) -> tuple[np.ndarray, np.ndarray]:
+    """The mode and the normal approximation there, by Fisher scoring that takes turns with the scale."""
+    glm, p, has_scale = model.glm, len(model.terms), model.family == "negative_binomial"
+    point = np.append(glm.constant(glm.weights), [-0.5] * has_scale)
+
+    def height(point: np.ndarray) -> float:
+        return float(log_densities(point[None])[0])
+
+    for _ in range(200):
+        before, mean = height(point), families.inverse_link(glm.family, glm.basis @ point[:p] + glm.offset)
+        weights = glm.weights / (1 + mean * np.exp(2 * point[p]) if has_scale else 1)
+        information = glm.basis.T @ (glm.basis * (weights * families.variance(glm.family, mean))[:, None])
+        information += prior.rows.T @ prior.rows
+        slope = (weights * (glm.y - mean)) @ glm.basis + (prior.targets - prior.rows @ point[:p]) @ prior.rows
+        step = np.append(np.linalg.solve(information, slope), [0] * has_scale)
+        point = next(
+            (point + step * 0.5**k for k in range(40) if height(point + step * 0.5**k) >= before), point
+        )
+        if has_scale:
+            point[p] = optimize.minimize_scalar(
+                lambda s, x=point: -height(np.append(x[:p], s)), bounds=(-8, 4)
+            ).x
+        if height(point) - before < 1e-6:
+            break
+    covariance = np.eye(len(point))
+    covariance[:p, :p] = np.linalg.inv(information)
+    if has_scale:
+        nudge = 0.05 * np.eye(p + 1)[p]
+        covariance[p, p] = 0.05**2 / max(
+            2 * height(point) - height(point + nudge) - height(point - nudge), 1e-4
+        )
+    return point, covariance
+
+
+def pointwise_groups(model: Model, draws: np.ndarray, seed: int) -> dict[str, dict[str, np.ndarray]]:
+    """ArviZ's groups for LOO and predictive checks, with the rows in the user's order."""
+    glm, p, order = model.glm, len(model.terms), np.argsort(model.rows.positions)
+    y, weights, eta = (
+        glm.y[order],
+        glm.weights[order],
+        draws[..., :p] @ model.matrices.x[order].T + glm.offset[order],
+    )
+    scale, rng = draws[..., p:], child_generator(seed, 7, 7, 7)
+    return {
+        "observed_data": {"y": y},
+        "log_likelihood": {"y": families.log_likelihood(model.family, y, weights, eta, scale)},
+        "posterior_predictive": {
+            "y": families.simulate(model.family, families.inverse_link(glm.family, eta), weights, scale, rng)
+        },
+    }

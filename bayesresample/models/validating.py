@@ -1,0 +1,358 @@
+"""Cross-validation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from bayesresample.core.checks import check_choice, check_level
+from bayesresample.core.columns import as_groups, as_numbers, find_column
+from bayesresample.core.design import Pool
+from bayesresample.core.intervals import labelled
+from bayesresample.core.labelled import role_column
+from bayesresample.core.parallel import Runner
+from bayesresample.core.result import Result
+from bayesresample.core.scores import normal_score
+from bayesresample.core.seeds import Rng, resolve_seed
+from bayesresample.errors import InputError, ModelWarning, warn
+from bayesresample.models import families, learners, losses
+from bayesresample.models.folds import make_folds
+from bayesresample.models.formulas import Formula, mentioned_columns, parse
+from bayesresample.models.glm import Glm
+from bayesresample.models.model import Rows, build_model, complete_rows
+from bayesresample.models.rebalancing import balancer_for, rebalancing_options
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+CONSTANT = "constant"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CrossValidation(Result):
+    """Out-of-sample scores. One model gives floats, and several give Series by name.
+
+    The standard errors treat the rows, or clusters, as independent. They leave out the variation between
+    training sets, so take them as the least that the error can be.
+    """
+
+    _names: Sequence[str]  # the constant model's is last
+    _is_vector: bool
+    _predicted: np.ndarray  # (model, repeat, row)
+    _losses: np.ndarray  # (model, row), averaged over the repeats that tested each row
+    _task: learners.Task
+    _rows: Rows
+    loss: str
+    seed: int
+    notes: Sequence[str]
+
+    @property
+    def family(self) -> str:
+        return self._task.family
+
+    def _labelled(self, values: np.ndarray) -> Any:
+        return labelled(values[:-1], self._names[:-1] if self._is_vector else None)
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        weights = self._task.weights * (self._task.folds.fold >= 0).sum(axis=0)
+        return weights / weights.sum()
+
+    def _mean_and_error(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        pool, means = self._rows.design.pools[0], values @ self._weights
+        totals = pool.unit_totals((values - means[:, None]) * self._weights)
+        units = np.count_nonzero(pool.unit_totals(self._weights))
+        return means, np.sqrt((totals**2).sum(axis=1) * (units / (units - 1) if units > 1 else np.nan))
+
+    @property
+    def score(self) -> Any:
+        return self._labelled(self._mean_and_error(self._losses)[0])
+
+    @property
+    def se(self) -> Any:
+        return self._labelled(self._mean_and_error(self._losses)[1])
+
+    @property
+    def best(self) -> str:
+        """The model with the best score, which may be ``"constant"``."""
+        scores = self._losses @ self._weights
+        return self._names[scores.argmax() if self.loss == "auc" else scores.argmin()]
+
+    def _by_row(self, values: np.ndarray, columns: Sequence[Any]) -> pd.DataFrame:
+        order = np.argsort(self._rows.positions)
+        return pd.DataFrame(values.T[order], self._rows.table.index[order], list(columns))
+
+    @property
+    def predictions(self) -> Any:
+        """Each row's out-of-sample prediction, averaged over repeats. A row that was never tested has NaN."""
+        with np.errstate(invalid="ignore"):
+            means = np.nansum(self._predicted[:-1], axis=1) / (self._task.folds.fold >= 0).sum(axis=0)
+        table = self._by_row(means, self._names[:-1])
+        return table if self._is_vector else table.iloc[:, 0]
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        """The fold of each row in each repeat, or -1 where it was not tested."""
+        return self._by_row(self._task.folds.fold, range(len(self._task.folds.fold)))
+
+    @cached_property
+    def _correlations(self) -> np.ndarray:
+        splits = [(repeat, rows) for repeat, rows in self._task.folds.tested() if len(rows) > 2]
+        splits = splits or [
+            (repeat, np.flatnonzero(fold >= 0)) for repeat, fold in enumerate(self._task.folds.fold)
+        ]
+        with np.errstate(all="ignore"):
+            found = [
+                np.corrcoef(self._task.y[rows], self._predicted[:, repeat, rows])[0, 1:]
+                for repeat, rows in splits
+            ]
+        return np.append(np.mean(found, axis=0)[:-1], np.nan)
+
+    @property
+    def cross_validity(self) -> Any:
+        """The correlation of predictions with outcomes, averaged over the test sets."""
+        return self._labelled(self._correlations)
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """Each model's score, and its difference from the best one's with the SE of that difference."""
+        score, se = self._mean_and_error(self._losses)
+        difference, error = self._mean_and_error(self._losses - self._losses[self._names.index(self.best)])
+        reach = se * normal_score((1 + check_level(level)) / 2, df=self._rows.design.pools[0].n_units - 1)
+        columns = {"score": score, "se": se, "low": score - reach, "high": score + reach, "level": level}
+        columns |= {"difference": difference, "difference_se": error}
+        if self.family != "binomial":
+            columns["cross_validity"] = self._correlations
+        return pd.DataFrame(columns, index=pd.Index(self._names, name="model"))
+
+    def plot(self, level: float = 0.95) -> "Figure":
+        from bayesresample.display.distributions import intervals_figure
+
+        table = (
+            self.summary(level)
+            .rename(columns={"score": "estimate"})
+            .assign(method="student", kind="confidence")
+        )
+        return intervals_figure(table, self._headline()[0])
+
+    def _headline(self) -> list[str]:
+        balancer = self._task.balancer
+        return [
+            f"Cross-validated {self.loss} ({'higher' if self.loss == 'auc' else 'lower'} is better), "
+            f"{self._task.folds.name}",
+            f"{self._rows.design.describe()}, {self.family} outcome, seed {self.seed}",
+            *([f"Training rows {balancer.describe()}"] if balancer else []),
+        ]
+
+
+def cross_validate(
+    model: Any,
+    data: Any,
+    *,
+    folds: int | str = 10,
+    family: str = "auto",
+    loss: Any = None,
+    value: Any = None,
+    repeats: int = 1,
+    test_size: float | None = None,
+    cluster: Any = None,
+    strata: Any = None,
+    time: Any = None,
+    weights: Any = None,
+    missing: Literal["raise", "drop"] = "raise",
+    rebalance: Any = None,
+    rng: Rng = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> CrossValidation:
+    """Score models on rows that they were not fitted to, on the same folds and beside a constant model.
+
+    Parameters
+    ----------
+    model
+        A formula, an estimator in scikit-learn's style, or a tuple ``(fit(rows), predict(fitted, rows))``.
+        A list or dict holds several.
+    data, value
+        A DataFrame, with ``value`` naming the outcome unless a formula does. Or a tuple ``(X, y)``.
+    folds, repeats, test_size
+        A number of folds, ``"loo"``, or ``"holdout"`` of a share ``test_size``. For cross-validity
+        coefficients ``"simple"`` tests one half, and ``"double"`` each half in turn.
+    family
+        ``"gaussian"``, ``"binomial"`` or ``"poisson"``. By default an outcome with two values is binomial,
+        and any other Gaussian, or Poisson if the loss is the deviance.
+    loss
+        ``"squared_error"``, ``"absolute_error"``, ``"deviance"``, ``"log_loss"``, ``"brier"``, ``"auc"``,
+        or a function of the observed and predicted values. The default follows the family.
+    cluster, strata, time
+        Rows that stay together; classes to spread evenly, by default those of a 0/1 outcome; and a
+        column of times, by which each fold is predicted from earlier rows only.
+    weights, missing, rebalance
+        As for `regression`. Only training rows are rebalanced, and predictions are corrected.
+
+    Examples
+    --------
+    >>> import bayesresample as br
+    >>> round(br.cross_validate("math ~ verbal", br.datasets.iq(), folds="loo").score, 2)
+    84.11
+    """
+    check_choice("family", family, (*families.FITTED, "auto"))
+    seed, named = resolve_seed(rng), _named(model)
+    if isinstance(data, tuple) and len(data) == 2:
+        data, value = _joined(*data), "outcome"
+    if not isinstance(data, pd.DataFrame):
+        raise InputError(f"data must be a DataFrame or a tuple (X, y), not a {type(data).__name__}.")
+    formulas = {name: parse(given, data) for name, given in named.items() if isinstance(given, str)}
+    balancing = rebalancing_options(rebalance) if rebalance else None
+    outcome = _outcome_columns(formulas, data, value, len(formulas) < len(named))
+    columns = [*outcome, *(name for formula in formulas.values() for name in formula.columns)]
+    columns += mentioned_columns(str(balancing["by"]), data.columns) if balancing else []
+    extras = {"weights": weights, "time": time}
+    rows = complete_rows(
+        data, list(dict.fromkeys(columns)), extras, cluster=cluster, strata=strata, missing=missing
+    )
+    models = {name: build_model(formula, rows, family) for name, formula in formulas.items()}
+    if family == "auto" and loss != "deviance":
+        models = {name: m.as_gaussian() if m.family == "poisson" else m for name, m in models.items()}
+    shared = next(iter(models.values())).glm if models else _bare_outcome(rows, value, family, loss)
+    for name, other in models.items():
+        if not np.array_equal(other.glm.y, shared.y):
+            raise InputError(
+                f"{name!r} has another outcome than the first model, so their scores cannot be compared."
+            )
+    pool, loss = rows.design.pools[0], losses.choose_loss(loss, shared.family, shared.y)
+    task = learners.Task(
+        rows.table,
+        shared.y,
+        shared.weights,
+        shared.family,
+        make_folds(folds, repeats, test_size, pool, _classes(pool, shared), rows.extras.get("time"), seed),
+        balancer_for(balancing, rows.table, shared.y, outcome, seed) if balancing else None,
+        Runner(workers, progress),
+    )
+    roles = [given for given in (cluster, time, weights) if isinstance(given, str)]
+    features = [name for name in data.columns if name not in (*outcome, *roles)]
+    predicted, notes = [], list(rows.design.notes)
+    for name, given in named.items():
+        trouble: list[int] = []
+        if name in models:
+            predicted.append(learners.formula_predictions(models[name], task, trouble))
+        else:
+            predicted.append(
+                learners.function_predictions(
+                    *learners.as_functions(given, outcome[0], features, task.family), outcome[0], task
+                )
+            )
+        if trouble:
+            doubt = (
+                f"{name} was collinear or separated on {len(trouble):,} of {len(task.folds):,} training "
+                "sets, where a weak prior steadied it. A category may be rare."
+            )
+            notes.append(warn(doubt, ModelWarning))
+    predicted.append(learners.constant_predictions(shared, task))
+    scored = np.array([_row_scores(loss, task, own) for own in predicted])
+    if loss == "auc" and not shared.offset.any():
+        scored[-1] = 0.5
+    loss_name = loss if isinstance(loss, str) else getattr(loss, "__name__", "loss").strip("<>")
+    is_vector = isinstance(model, list | Mapping) or len(named) > 1
+    return CrossValidation(
+        [*named, CONSTANT], is_vector, np.array(predicted), scored, task, rows, loss_name, seed, notes
+    )
+
+
+def _named(model: Any) -> dict[str, Any]:
+    def is_model(given: Any) -> bool:
+        is_pair = isinstance(given, tuple) and len(given) == 2 and all(map(callable, given))
+        return (
+            isinstance(given, str)
+            or is_pair
+            or (hasattr(given, "fit") and hasattr(given, "predict") and not isinstance(given, type))
+        )
+
+    given = [model] if is_model(model) else model
+    models = list(
+        given.values()
+        if isinstance(given, Mapping)
+        else given
+        if isinstance(given, list | tuple)
+        else [given]
+    )
+    if not models or not all(map(is_model, models)):
+        raise InputError(
+            "model must be a formula, an estimator with fit and predict, a tuple of two such functions, or "
+            "a list or dict of these."
+        )
+    own_names = (
+        m
+        if isinstance(m, str)
+        else getattr(m[0], "__name__", "model")
+        if isinstance(m, tuple)
+        else type(m).__name__
+        for m in models
+    )
+    names = list(map(str, given if isinstance(given, Mapping) else own_names))
+    return {
+        f"{name} ({k + 1})" if [*names, CONSTANT].count(name) > 1 else name: m
+        for k, (name, m) in enumerate(zip(names, models, strict=True))
+    }
+
+
+def _joined(x: Any, y: Any) -> pd.DataFrame:
+    table = pd.DataFrame(x).rename(columns=lambda name: name if isinstance(name, str) else f"x{name}")
+    if "outcome" in table:
+        raise InputError(
+            'X has a column named "outcome", which is the name that y gets. Pass one DataFrame, with value=.'
+        )
+    return table.assign(outcome=role_column(table, y, "y", isinstance(x, pd.DataFrame)).array)
+
+
+def _outcome_columns(
+    formulas: Mapping[str, Formula], data: pd.DataFrame, value: Any, needs_column: bool
+) -> list[Any]:
+    of_formula = next((formula.outcome_columns for formula in formulas.values()), None)
+    if of_formula is None and value is None:
+        raise InputError("Name the outcome's column with value=, or pass the data as (X, y).")
+    columns = of_formula or [find_column(data, value, "value").name]
+    if (value is not None and [value] != columns) or (needs_column and len(columns) != 1):
+        raise InputError("The models must share one outcome column. Make value= and the formulas agree.")
+    return columns
+
+
+def _bare_outcome(rows: Rows, value: Any, family: str, loss: Any) -> Glm:
+    """The constant model of an outcome that no formula describes."""
+    column = rows.table[value]
+    codes, labels = as_groups(column)
+    if column.dtype.kind == "O" and len(labels) != 2:
+        raise InputError(
+            f"{value!r} has {len(labels):,} categories. An outcome must be a number, or have two."
+        )
+    y = codes.astype(float) if len(labels) == 2 and family in ("auto", "binomial") else as_numbers(column)
+    family = (
+        families.suggest_family(y)
+        if family == "auto" and (len(labels) == 2 or loss == "deviance")
+        else "gaussian"
+        if family == "auto"
+        else family
+    )
+    families.check_outcome(family, y, str(value))
+    return Glm(
+        family, np.ones((len(y), 1)), np.eye(1), y, rows.weights, np.zeros(len(y)), rows.design.pools[0]
+    )
+
+
+def _classes(pool: Pool, glm: Glm) -> np.ndarray:
+    """What to spread evenly over the folds: the strata, and within them the classes of a 0/1 outcome."""
+    strata = np.repeat(np.arange(len(pool.strata) - 1), np.diff(pool.strata))
+    return 2 * strata + (pool.unit_totals(glm.y) > 0) if glm.family == "binomial" else strata
+
+
+def _row_scores(loss: Any, task: learners.Task, predicted: np.ndarray) -> np.ndarray:
+    totals = np.zeros(len(task.y))
+    for fold, own in zip(task.folds.fold, predicted, strict=True):
+        rows = np.flatnonzero(fold >= 0)
+        if loss == "auc":
+            totals[rows] += losses.auc_values(task.y[rows], own[rows], task.weights[rows], fold[rows])
+        else:
+            totals[rows] += losses.row_losses(loss, task.family, task.y[rows], own[rows])
+    return totals / np.maximum((task.folds.fold >= 0).sum(axis=0), 1)
