@@ -33,4 +33,5 @@ from .samplers.simulation import monte_carlo as monte_carlo
 from .tables.read import read_table as read_table
 from .timeseries.fit import two_group_series as two_group_series
 from .timeseries.result import SeriesFit as SeriesFit
+from .timeseries.storage import load as load
 from .version import __version__ as __version__

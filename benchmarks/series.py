@@ -3,7 +3,8 @@
     python -m benchmarks.series [efficiency] [whole] [long]
 
 Efficiency is the smallest bulk ESS over the curves and scales, per CPU second of sampling with its
-warm-up. All use flat priors and 4 chains of 1,000 draws. Each figure is the median over the seeds.
+warm-up. All use 4 chains of 1,000 draws, and flat priors unless they have subjects.
+Each figure is the median over the seeds.
 """
 
 import os
@@ -18,14 +19,16 @@ import bayesresample as br
 from bayesresample.cmdstan import run as cmdstan
 from bayesresample.cmdstan.build import executable
 from bayesresample.core.diagnostics import diagnose
-from bayesresample.timeseries import gibbs_engine, stan_engine
+from bayesresample.timeseries import stan_engine
 from bayesresample.timeseries.data import prepare
-from bayesresample.timeseries.fit import DEFAULT_DRAWS, DEFAULT_WARMUP
-from bayesresample.timeseries.model import Run, build_model
+from bayesresample.timeseries.model import Run
 from bayesresample.timeseries.priors import SCALES, resolve_priors
+from bayesresample.timeseries.sampling import DEFAULT_DRAWS, DEFAULT_WARMUP, Problem
 from benchmarks.timing import best_seconds, cpu_seconds, in_new_process
 
 BASELINE = Path(__file__).with_name("explicit_states.stan")
+ARTICLE_FILE = str(Path(br.datasets.__file__).with_name("two_group_article.csv"))
+SERIES = ["series", ARTICLE_FILE, "--time", "time", "--value", "value", "--group", "group", "--independent"]
 COLUMNS = {"time": "time", "value": "value", "group": "group"}
 
 
@@ -38,11 +41,13 @@ def baseline(table: pd.DataFrame, seed: int) -> tuple[list[np.ndarray], int]:
     return draws, int(divergent.sum())
 
 
-def ours(engine, table: pd.DataFrame, seed: int) -> tuple[list[np.ndarray], int]:
-    data = prepare(table, **COLUMNS, reference=None)
+def ours(
+    engine: str, table: pd.DataFrame, seed: int, subject: str | None = None
+) -> tuple[list[np.ndarray], int]:
+    data = prepare(table, **COLUMNS, subject=subject)
     run = Run(4, DEFAULT_DRAWS, DEFAULT_WARMUP, 1, seed, os.cpu_count(), False)
-    sample = engine.sample(build_model(data, resolve_priors("flat", data)), run)
-    return [sample.scales, sample.curves], int(sample.divergences.sum())
+    sample = Problem(data, resolve_priors("default" if subject else "flat", data)).sample(engine, run)
+    return [sample.scales, sample.curves[:, :, :2]], int(sample.divergences.sum())
 
 
 def measure(sampler) -> dict:
@@ -61,15 +66,20 @@ def measure(sampler) -> dict:
 
 def efficiency() -> None:
     article = br.datasets.two_group_article()
-    for program in (BASELINE, stan_engine.PROGRAM):
+    for program in (BASELINE, stan_engine.PROGRAM, stan_engine.SUBJECTS_PROGRAM):
         cmdstanpy.CmdStanModel(exe_file=executable(program))
-    ours(gibbs_engine, article, 0)
-    for table, seeds in ((article, range(1, 6)), (br.datasets.simulate_two_group(n_times=240, rng=240), [1])):
+    ours("gibbs", article, 0), ours("gibbs", article, 0, "id")
+    for table, seeds in ((article, range(1, 4)), (br.datasets.simulate_two_group(n_times=240, rng=240), [1])):
         samplers = {
             "baseline": lambda seed, table=table: baseline(table, seed),
-            "stan": lambda seed, table=table: ours(stan_engine, table, seed),
-            "gibbs": lambda seed, table=table: ours(gibbs_engine, table, seed),
+            "stan": lambda seed, table=table: ours("stan", table, seed),
+            "gibbs": lambda seed, table=table: ours("gibbs", table, seed),
         }
+        if table is article:
+            samplers |= {
+                f"{name}, subjects": lambda seed, name=name: ours(name, article, seed, "id")
+                for name in ("stan", "gibbs")
+            }
         rows = [
             {"sampler": name} | measure(lambda seed=seed, sampler=sampler: sampler(seed))
             for seed in seeds
@@ -83,7 +93,7 @@ def efficiency() -> None:
 
 def whole() -> None:
     article = br.datasets.two_group_article()
-    for name, engine in (("gibbs", gibbs_engine), ("stan", stan_engine)):
+    for name in ("gibbs", "stan"):
 
         def call(name: str = name) -> None:
             fit = br.two_group_series(article, **COLUMNS, subject=None, engine=name, priors="flat", rng=1)
@@ -91,23 +101,30 @@ def whole() -> None:
 
         total, sampling = (
             best_seconds(call, 3),
-            best_seconds(lambda engine=engine: ours(engine, article, 1), 3),
+            best_seconds(lambda name=name: ours(name, article, 1), 3),
         )
-        command = f"from bayesresample.cli import main; main(['demo', '--engine', '{name}'])"
+        command = f"from bayesresample.cli import main; main({[*SERIES, '--engine', name]})"
         process = min(in_new_process(command)[0] for _ in range(3))
         print(f"{name}: call {total:.2f} s, of which sampling {sampling:.2f} s; command {process:.2f} s")
 
 
 def long() -> None:
-    for size in (240, 1000, 10_000):
+    """Each fit is a new process, with its summary, figure and ArviZ data. Half of the rows are missing."""
+    sizes = [(240, 17, None), (1000, 17, None), (10_000, 17, None)]
+    for size, n, subject in [*sizes, (20, 100, "id"), (20, 1000, "id"), (1000, 20, "id")]:
         seconds, megabytes, output = in_new_process(
-            "import bayesresample as br\n"
-            f"table = br.datasets.simulate_two_group(n_times={size}, rng=1)\n"
-            f"fit = br.two_group_series(table, **{COLUMNS}, subject=None, engine='gibbs', rng=1)\n"
+            "import bayesresample as br, numpy as np\n"
+            f"table = br.datasets.simulate_two_group(n_times={size}, n_series=({n // 2}, {n - n // 2}), "
+            f"rng=1)\nown = np.random.default_rng(1).normal(size=({2 * n + 1}, {size} + 1))\n"
+            f"own = 0.5 * own[:, :1] + own.cumsum(axis=1) * 0.3 / {size}**0.5\n"
+            f"own = own[table['id'] + {n} * (table['group'] - 1), table['time']]\n"
+            f"table['value'] += {subject is not None} * own\n"
+            f"fit = br.two_group_series(table, **{COLUMNS}, subject={subject!r}, engine='gibbs', rng=1)\n"
             "fit.summary(), fit.plot(), fit.to_arviz()\n"
             "print('converged' if fit.converged else 'not converged', 'at effort', fit.settings['effort'])"
         )
-        print(f"T = {size}: {seconds:.1f} s, {megabytes:.0f} MB, {output}")
+        rows = f"{n} subjects" if subject else "no subjects"
+        print(f"T = {size}, {rows}: {seconds:.1f} s, {megabytes:.0f} MB, {output}")
 
 
 if __name__ == "__main__":

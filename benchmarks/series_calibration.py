@@ -1,6 +1,6 @@
 """Simulation-based calibration of the time-series model.
 
-    python -m benchmarks.series_calibration [--engine gibbs] [--simulations 2000]
+    python -m benchmarks.series_calibration [--engine gibbs] [--simulations 2000] [--subjects]
 
 Parameters are drawn from the prior, and data from them. If an engine samples the posterior, each true
 value's rank among its draws is uniform (Talts, Betancourt, Simpson, Vehtari and Gelman, 2018). The
@@ -27,11 +27,26 @@ PRIORS = {
     "slope": 1.0,
     "difference": 1.0,
 }
+SUBJECT_PRIORS = {f"sigma_subject_{part}": 1.0 for part in ("level", "slope", "walk", "bend")}
+DRIFT_PRIOR = {"sigma_drift": 2.0}
 KEPT, THIN, BINS = 99, 4, 10
 FALSE_ALARM_RATE = 0.001
 
 
-def simulate(rng: np.random.Generator) -> tuple[pd.DataFrame, dict]:
+def subject_covariance(scales: dict, times: np.ndarray = TIMES) -> np.ndarray:
+    x = (times - times[0]) / np.ptp(times)
+    early, late = np.minimum.outer(x, x), np.maximum.outer(x, x)
+    shapes = (np.ones_like(early), early * late, early, early**2 * (3 * late - early) / 2)
+    return sum(scales[name] ** 2 * shape for name, shape in zip(SUBJECT_PRIORS, shapes, strict=True))
+
+
+def drift_terms(gap: np.ndarray) -> np.ndarray:
+    """The drift at a scale of one is this matrix times standard normal draws."""
+    x = np.append(0, np.cumsum(gap)) / gap.sum()
+    return np.maximum(np.subtract.outer(x, x[:-1]), 0) * np.sqrt([1, *(1.5 * (x[2:] - x[:-2]))])
+
+
+def simulate(rng: np.random.Generator, subjects: bool) -> tuple[pd.DataFrame, dict]:
     """Uneven times, unequal groups, empty cells, and one time that both groups lack."""
     truth = {name: abs(rng.normal(0, PRIORS[name])) for name in PRIORS if name.startswith("sigma")}
     gap = np.diff(TIMES) / np.median(np.diff(TIMES))
@@ -40,33 +55,42 @@ def simulate(rng: np.random.Generator) -> tuple[pd.DataFrame, dict]:
     steps = truth["sigma_difference"] * gap * rng.standard_cauchy(len(gap))
     truth["trend"] = np.cumsum([rng.normal(PRIORS["level_mean"], PRIORS["level"]), *(slope * gap)])
     truth["difference"] = np.cumsum([rng.normal(0, PRIORS["difference"]), *steps])
+    if subjects:
+        truth |= {name: abs(rng.normal(0, sd)) for name, sd in (SUBJECT_PRIORS | DRIFT_PRIOR).items()}
+        truth["drift"] = truth["sigma_drift"] * drift_terms(gap) @ rng.normal(size=len(gap))
+        truth["difference"] += truth["drift"]
     position, group = np.tile(np.arange(len(TIMES)), 5), np.repeat([0, 0, 0, 1, 1], len(TIMES))
     value = rng.normal(truth["trend"][position] + group * truth["difference"][position], truth["sigma_obs"])
     value[(position == 4) | ((rng.random(len(value)) < 0.4) & (position != 1) & (position != 6))] = np.nan
     value[0] = rng.normal(truth["trend"][0], truth["sigma_obs"])
-    return pd.DataFrame({"time": TIMES[position], "group": group, "value": value}), truth
+    if subjects:
+        value += rng.multivariate_normal(np.zeros(len(TIMES)), subject_covariance(truth), 5).ravel()
+        value[2 * len(TIMES) + 2 : 3 * len(TIMES)] = np.nan  # One subject drops out.
+    table = {"time": TIMES[position], "group": group, "id": np.repeat(range(5), len(TIMES)), "value": value}
+    return pd.DataFrame(table), truth
 
 
 def quantities(values: dict) -> dict:
     """What is ranked: every parameter, and the steps and the second curve, which test their dependence."""
     curves = {name: values[name] for name in ("trend", "difference")}
     curves |= {"step": np.diff(values["difference"]), "second": values["trend"] + values["difference"]}
+    curves |= {"drift": values["drift"][..., 1:]} if "drift" in values else {}
     scalars = {name: value for name, value in values.items() if name.startswith("sigma")}
     return scalars | {f"{name}[{t}]": c[..., t] for name, c in curves.items() for t in range(c.shape[-1])}
 
 
-def ranks(engine: str, simulations: int, seed: int = 0) -> pd.DataFrame:
+def ranks(engine: str, simulations: int, seed: int = 0, subjects: bool = False) -> pd.DataFrame:
     rows = []
     for rng in np.random.default_rng(seed).spawn(simulations):
-        table, truth = simulate(rng)
+        table, truth = simulate(rng, subjects)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", br.ReliabilityWarning)
             fit = br.two_group_series(
                 table,
                 **{name: name for name in ("time", "value", "group")},
-                subject=None,
+                subject="id" if subjects else None,
                 engine=engine,
-                priors=PRIORS,
+                priors=PRIORS | (SUBJECT_PRIORS | DRIFT_PRIOR if subjects else {}),
                 chains=1,
                 draws=KEPT * THIN,
                 rng=rng,
@@ -86,8 +110,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", choices=["gibbs", "stan"], nargs="+", default=["gibbs", "stan"])
     parser.add_argument("--simulations", type=int, default=2000)
+    parser.add_argument("--subjects", action="store_true")
     options = parser.parse_args()
-    pvalues = {engine: adjusted_pvalue(ranks(engine, options.simulations)) for engine in options.engine}
+    pvalues = {
+        engine: adjusted_pvalue(ranks(engine, options.simulations, subjects=options.subjects))
+        for engine in options.engine
+    }
     for engine, pvalue in pvalues.items():
         print(f"{engine}: {options.simulations} simulations, adjusted p = {pvalue:.3f}")
     sys.exit(int(min(pvalues.values()) < FALSE_ALARM_RATE))

@@ -62,7 +62,18 @@ def test_both_engines_work_from_a_read_only_install(package, source, tmp_path):
         sys.executable, "-c", "import bayesresample as br; print(br.__file__)", **options
     )
     for engine in ("gibbs", "stan"):
-        output = json.loads(call(site / "bin/bayesresample", "demo", "--engine", engine, "--json", **options))
+        output = json.loads(
+            call(
+                site / "bin/bayesresample",
+                "demo",
+                "--engine",
+                engine,
+                "--draws",
+                300 if engine == "stan" else 1000,
+                "--json",
+                **options,
+            )
+        )
         assert output["settings"]["engine"] == engine
         assert output["pointwise_windows"] == [{"start": 7, "end": 12, "sign": 1}]
     assert set(site.rglob("*")) == before

@@ -56,6 +56,8 @@ def series(options: Namespace) -> int:
         "value",
         "group",
         "reference",
+        "subject",
+        "log",
         "engine",
         "priors",
         "draws",
@@ -65,7 +67,6 @@ def series(options: Namespace) -> int:
     )
     fit = br.two_group_series(
         br.read_table(options.file) if options.file else br.datasets.two_group_article(),
-        subject=None,
         rng=options.seed,
         **{name: getattr(options, name) for name in shared},
     )

@@ -46,7 +46,7 @@ def build_parser() -> argparse.ArgumentParser:
         commands,
         "series",
         "Find when two groups differ over time, and by how much.",
-        "growth.csv --time day --value weight --group diet --independent --figure growth.pdf",
+        "growth.csv --time day --value weight --group diet --subject chick --figure growth.pdf",
     )
     series.add_argument("file", metavar="FILE", help="a CSV file with one row per measurement")
     series.add_argument(
@@ -57,14 +57,17 @@ def build_parser() -> argparse.ArgumentParser:
     series.add_argument(
         "--reference", metavar="LABEL", help="the group to subtract (default: first in order)"
     )
-    series.add_argument(
-        "--independent", action="store_true", required=True, help="state that no subject is measured twice"
-    )
+    rows = series.add_mutually_exclusive_group(required=True)
+    rows.add_argument("--subject", metavar="COLUMN", help="the IDs of subjects that are measured repeatedly")
+    rows.add_argument("--independent", action="store_true", help="state that no subject is measured twice")
+    series.add_argument("--log", action="store_true", help="model the logarithm, and report ratios")
     _add_series_options(series)
 
     demo = _command(commands, "demo", "Run the series command on bundled data.", "--figure demo.png")
     _add_series_options(demo)
-    demo.set_defaults(seed=1, file=None, time="time", value="value", group="group", reference=None)
+    demo.set_defaults(
+        seed=1, file=None, time="time", value="value", group="group", subject="id", reference=None, log=False
+    )
 
     _command(commands, "install-stan", "Fetch CmdStan and a compiler if they are missing, and compile.", "")
     return parser

@@ -1,6 +1,7 @@
 """Spreading work: compiled kernels over threads, and Python callables over joblib's processes."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -45,6 +46,11 @@ def spans(total: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
 
 
+def _backend_is_set() -> bool:
+    joblib = sys.modules.get("joblib")
+    return joblib is not None and type(joblib.parallel.get_active_backend()[0]).__name__ != "LokyBackend"
+
+
 def _stacked(work: Callable[[slice], np.ndarray], blocks: Sequence[slice]) -> np.ndarray:
     return np.concatenate([work(block) for block in blocks])
 
@@ -60,14 +66,23 @@ class Runner:
         resolve_workers(self.workers)
 
     def run(
-        self, work: Callable[[slice], np.ndarray], blocks: Sequence[slice], *, compiled: bool, task: str
+        self,
+        work: Callable[[slice], np.ndarray],
+        blocks: Sequence[slice],
+        *,
+        compiled: bool,
+        task: str,
+        costly: bool = False,
     ) -> np.ndarray:
         """The rows that ``work`` gives for each block, in order.
 
         Compiled work uses every core unless told otherwise. A user's callable may not be safe to
-        share, so it leaves this process only when ``workers`` asks for that.
+        share, so it leaves this process only when ``workers`` asks for that. Callables and ``costly``
+        work also go to a backend, such as Dask's, that ``joblib.parallel_config`` has set.
         """
-        if compiled:
+        if (costly or not compiled) and self.workers != 1 and _backend_is_set():
+            outcomes = self._on_processes(work, blocks)
+        elif compiled:
             outcomes = on_threads(work, blocks, resolve_workers(self.workers))
         elif self.workers in (None, 1):
             outcomes = map(work, blocks)

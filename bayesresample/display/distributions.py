@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy import ndimage, special
 
 from bayesresample.display import style
-from bayesresample.display.text import number, percent
+from bayesresample.display.text import formatted, number, percent
 
 MOST_PANELS = 12
 PALE = "#AECFE5"
@@ -87,7 +87,8 @@ def draw_distribution(
             linewidth=1.3,
         )
     axes.set(ylabel="Density", ylim=(0, None))
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.ticklabel_format(axis="x", scilimits=(-2, 5))
 
 
 def _interval_name(table: pd.DataFrame) -> str:
@@ -167,22 +168,49 @@ def influence_figure(
     return figure
 
 
+def draw_intervals(axes: Axes, table: pd.DataFrame, colours: Any = style.BLUE, markers: Any = "o") -> None:
+    """An estimate and an error bar for each row, from the top down. An arrow marks a side with no limit."""
+    numbers = table[["low", "estimate", "high"]].to_numpy(dtype=float)
+    finite = numbers[np.isfinite(numbers)]
+    drawn = numbers.clip(finite.min() - 0.15 * np.ptp(finite), finite.max() + 0.15 * np.ptp(finite))
+    looks = zip(np.broadcast_to(colours, len(table)), np.broadcast_to(markers, len(table)), strict=True)
+    for row, (colour, marker) in enumerate(looks):
+        axes.plot(drawn[row, ::2], [row, row], color=colour, linewidth=1.8)
+        for side, arrow in ((0, "<"), (2, ">")):
+            axes.plot(
+                drawn[row, side],
+                row,
+                arrow if np.isinf(numbers[row, side]) else "|",
+                color=colour,
+                markersize=7,
+            )
+        axes.plot(drawn[row, 1], row, str(marker), color=colour, markersize=6)
+    axes.set_ylim(len(table) - 0.4, -0.6)
+
+
 def intervals_figure(table: pd.DataFrame, heading: str, *, warning: str | None = None) -> Figure:
-    """An estimate and an error bar for each row. An arrow marks a side with no limit."""
+    """A forest plot. Rows whose intervals differ greatly in width, such as coefficients, get a scale each."""
+    numbers = table[["low", "estimate", "high"]].replace([-np.inf, np.inf], np.nan)
+    widths = numbers.max(axis=1) - numbers.min(axis=1)
+    own_scales = widths.max() > 30 * widths[widths > 0].min()
     with panels(1, heading, warning=warning) as (figure, (axes,)):
         figure.set_figheight(min(1.4 + 0.32 * len(table), 30))
-        rows, limits = np.arange(len(table)), table[["low", "high"]].to_numpy()
-        finite = np.append(limits[np.isfinite(limits)], table["estimate"][np.isfinite(table["estimate"])])
-        margin = 0.15 * np.ptp(finite)
-        drawn = limits.clip(finite.min() - margin, finite.max() + margin)
-        axes.hlines(rows, *drawn.T, color=style.BLUE, linewidth=1.8)
-        for side, arrow in enumerate("<>"):
-            is_open = np.isinf(limits[:, side])
-            axes.plot(drawn[is_open, side], rows[is_open], arrow, color=style.BLUE)
-            axes.plot(drawn[~is_open, side], rows[~is_open], "|", color=style.BLUE, markersize=8)
-        axes.plot(table["estimate"], rows, "o", color=style.INK, markersize=5)
-        if drawn.min() < 0 < drawn.max():
+        sizes = numbers.abs().max(axis=1).replace(0, 1) if own_scales else 1
+        draw_intervals(axes, table[["low", "estimate", "high"]].div(sizes, axis=0))
+        if own_scales or np.prod(axes.get_xlim()) < 0:
             axes.axvline(0, color=style.GREY, linewidth=0.8, linestyle="--", zorder=0)
-        axes.set_yticks(rows, [textwrap.fill(str(label), 32) for label in table.index])
-        axes.set(ylim=(len(table) - 0.4, -0.6), xlabel=f"Estimate and {_interval_name(table)}")
+        axes.set_yticks(range(len(table)), [textwrap.fill(str(label), 32) for label in table.index])
+        axes.set_xlabel(
+            f"Estimate and {_interval_name(table)}" + "\nEach row has its own scale" * bool(own_scales)
+        )
+        if own_scales:
+            axes.set_xticks([0])
+            text = formatted(table[["estimate", "low", "high"]])
+            beside = axes.secondary_yaxis("right")
+            beside.set_yticks(
+                range(len(table)), text["estimate"] + " (" + text["low"] + " to " + text["high"] + ")"
+            )
+            beside.tick_params(length=0, labelsize=8)
+            beside.spines["right"].set_visible(False)
+            figure.set_figwidth(7)
     return figure

@@ -1,4 +1,4 @@
-"""The figure of two groups over time."""
+"""Figures of two groups over time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from bayesresample.display import style
+from bayesresample.display.text import Captions, percent
 
 _MOST_POINTS = 20_000
 
@@ -74,46 +75,119 @@ def _draw_groups(axes: Axes, x: np.ndarray, groups: Sequence[GroupCurve], title:
     axes.set_title(title + (f" (1 row in {stride} shown)" if stride > 1 else ""), pad=20)
 
 
-def _draw_difference(
-    axes: Axes, x: np.ndarray, table: pd.DataFrame, windows: Sequence[tuple[int, int]], level: str
-) -> None:
-    entries: dict[str, Any] = {}
+def _draw_difference(axes: Axes, x: np.ndarray, table: pd.DataFrame, captions: Captions) -> dict[str, Any]:
+    """The posterior's median and bands. Returns the legend's entries."""
+    level, entries = percent(captions.level), {}
     (entries["Median"],) = axes.plot(x, table["estimate"], color=style.INK, linewidth=1.6, zorder=5)
     for label, low, high, colour, depth in (
         ("50% pointwise", "low_50", "high_50", "#6FA8CF", 3),
         (f"{level} pointwise", "low", "high", "#AECFE5", 2),
         (f"{level} simultaneous", "band_low", "band_high", "#E1EDF5", 1),
     ):
-        entries[label] = axes.fill_between(
-            x, table[low], table[high], color=colour, linewidth=0, zorder=depth
-        )
+        if low in table:
+            entries[label] = axes.fill_between(
+                x, table[low], table[high], color=colour, linewidth=0, zorder=depth
+            )  # type: ignore[assignment]
     axes.plot(x, table[["band_low", "band_high"]], color=style.BLUE, linewidth=0.5, zorder=4)
-    axes.axhline(0, color=style.GREY, linewidth=0.8, linestyle="--", zorder=4)
-    pad = 0.3 * np.median(np.diff(x))
-    for first, last in windows:
-        entries["Groups differ"] = axes.axvspan(
-            x[first] - pad, x[last] + pad, ymax=0.03, color=style.ORANGE, zorder=6
+    axes.axhline(float(captions.is_ratio), color=style.GREY, linewidth=0.8, linestyle="--", zorder=4)
+    axes.set_ylabel(f"{'Ratio of' if captions.is_ratio else 'Difference in'} {captions.value}")
+    return entries
+
+
+def _log_axis(axes: Axes, captions: Captions) -> None:
+    if captions.is_ratio:
+        axes.set_yscale("log")
+        low, high = axes.get_ylim()
+        axes.yaxis.set_major_locator(
+            MaxNLocator(6) if high < 8 * low else LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,))
         )
-    style.legend_above(axes, list(entries.values()), list(entries), fontsize=8, columnspacing=1)
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_locator(NullLocator())
 
 
 def series_figure(
-    table: pd.DataFrame,
-    groups: Sequence[GroupCurve],
-    windows: Sequence[tuple[int, int]],
-    *,
-    time_name: str,
-    value_name: str,
-    contrast: str,
-    level: str,
-    warning: str | None,
+    table: pd.DataFrame, groups: Sequence[GroupCurve], windows: Sequence[tuple[int, int]], captions: Captions
 ) -> Figure:
     """The data with both fitted curves above, and the difference with its bands below."""
-    with style.new_figure(2, sharex=True, figsize=(7, 6), warning=warning) as (figure, (above, below)):
-        x = time_axis(below, table.index, time_name)
-        _draw_groups(above, x, groups, f"Data and fitted curves, with {level} credible intervals")
-        above.set_ylabel(value_name)
-        _draw_difference(below, x, table, windows, level)
-        below.set_title(f"Difference: {contrast}", pad=20)
-        below.set_ylabel(f"Difference in {value_name}")
+    with style.new_figure(2, sharex=True, figsize=(7, 6), warning=captions.warning) as (
+        figure,
+        (above, below),
+    ):
+        x = time_axis(below, table.index, captions.time)
+        _draw_groups(
+            above, x, groups, f"Data and fitted curves, with {percent(captions.level)} credible intervals"
+        )
+        above.set_ylabel(captions.value)
+        _log_axis(above, captions)
+        entries, pad = _draw_difference(below, x, table, captions), 0.3 * np.median(np.diff(x))
+        for first, last in windows:
+            entries["Groups differ"] = below.axvspan(
+                x[first] - pad, x[last] + pad, ymax=0.03, color=style.ORANGE, zorder=6
+            )
+        _log_axis(below, captions)
+        style.legend_above(below, list(entries.values()), list(entries), fontsize=8, columnspacing=1)
+        below.set_title(f"{'Ratio' if captions.is_ratio else 'Difference'}: {captions.direction}", pad=20)
+    return figure
+
+
+def predictive_figure(
+    times: pd.Index, groups: Sequence[GroupCurve], residuals: Sequence[GroupCurve], captions: Captions
+) -> Figure:
+    """The data inside the range that the model predicts, and their standardised residuals by time."""
+    with style.new_figure(2, sharex=True, figsize=(7, 6), warning=captions.warning) as (
+        figure,
+        (above, below),
+    ):
+        x, level = time_axis(below, times, captions.time), percent(captions.level)
+        inside = np.concatenate(
+            [(g.low[g.positions] <= g.values) & (g.values <= g.high[g.positions]) for g in groups]
+        )
+        _draw_groups(
+            above,
+            x,
+            groups,
+            f"{level} predictive intervals for a new row hold {inside.mean():.0%} of the data",
+        )
+        _draw_groups(below, x, residuals, "Residuals, with their mean and the range expected of that mean")
+        above.set_ylabel(captions.value)
+        _log_axis(above, captions)
+        below.set_ylabel("Residual, in predicted SDs")
+    return figure
+
+
+def comparison_figure(table: pd.DataFrame, captions: Captions) -> Figure:
+    """The posterior's bands with the bootstrap's over them, and the permutation test's p-values below."""
+    shape = {"sharex": True, "figsize": (7, 5.6), "height_ratios": (3, 1.1)}
+    with style.new_figure(2, **shape, warning=captions.warning) as (figure, (above, below)):
+        x, level = time_axis(below, table.index, captions.time), percent(captions.level)
+        entries = {
+            f"Posterior: {name.lower()}": part
+            for name, part in _draw_difference(above, x, table, captions).items()
+        }
+        seen = table["pvalue"].notna().to_numpy()
+        x, table, fine = x[seen], table[seen], min(1, 60 / seen.sum()) ** 0.5
+        look = {"color": style.ORANGE, "zorder": 6}
+        (entries["Bootstrap: raw estimate"],) = above.plot(
+            x, table["bootstrap_estimate"], "o", markersize=3.5 * fine, **look
+        )
+        entries[f"Bootstrap: {level} pointwise"] = above.vlines(
+            x, table["bootstrap_low"], table["bootstrap_high"], linewidth=fine, alpha=0.8 * fine, **look
+        )
+        band = table[["bootstrap_band_low", "bootstrap_band_high"]]
+        entries[f"Bootstrap: {level} simultaneous"] = above.plot(x, band, ":", linewidth=1.2 * fine, **look)[
+            0
+        ]
+        style.legend_above(above, list(entries.values()), list(entries), ncols=2, fontsize=8)
+        _log_axis(above, captions)
+        above.set_title(captions.direction, pad=48)
+        below.plot(x, table["pvalue"], "o", color=style.INK, markersize=3.5 * fine)
+        below.axhline(1 - captions.level, color=style.GREY, linewidth=0.8, linestyle="--")
+        below.set(
+            yscale="log",
+            ylabel="p, by max-T",
+            ylim=(min(table["pvalue"].min() / 2, 0.008), 1.5),
+            title="Permutation test",
+        )
+        below.yaxis.set_major_formatter("{x:g}")
+        below.yaxis.set_minor_locator(NullLocator())
     return figure

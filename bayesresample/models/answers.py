@@ -90,14 +90,14 @@ class ModelAnswers(ABC):
         return pd.Series(errors, list(self._model.terms))
 
     def _with_model_columns(self, table: pd.DataFrame) -> pd.DataFrame:
-        table.insert(table.columns.get_loc("low"), "model_se", self.model_se.reindex(table.index))
+        if self.family in families.FITTED:
+            table.insert(table.columns.get_loc("low"), "model_se", self.model_se.reindex(table.index))
         return table.assign(excludes_zero=(table["low"] > 0) | (table["high"] < 0))
 
     def _model_lines(self) -> list[str]:
-        return [
-            *self._remarks,
-            "Fit: " + ", ".join(f"{name} {value:.4g}" for name, value in self.fit_statistics.items()),
-        ][: len(self._remarks) + bool(len(self.fit_statistics))]
+        figures = ", ".join(f"{name} {value:.4g}" for name, value in self.fit_statistics.items())
+        name = "Fit" if self.family in families.FITTED else "Poisson fit"
+        return [*self._remarks, *([f"{name}: {figures}"] if figures else [])]
 
     @abstractmethod
     def _derived(self, derived: Derived) -> Any: ...
@@ -272,7 +272,7 @@ class RegressionDraws(ModelAnswers, Posterior):
     def _derived(self, derived: Derived) -> Posterior:
         values = derived(self._plausible()[:, : len(self._model.terms)]).reshape(*self.draws.shape[:2], -1)
         kind = ChainPosterior if isinstance(self, ChainPosterior) else Posterior
-        changes = {
+        changes: dict[str, Any] = {
             "draws": values if derived.components else values[..., 0],
             "labels": derived.components or [derived.name],
             "heading": f"{self.heading}: {derived.name}",

@@ -39,7 +39,8 @@ class Folds:
     def tested(self) -> Iterator[tuple[int, np.ndarray]]:
         """Each split's repeat and test rows."""
         for repeat, fold in enumerate(self.fold):
-            order = np.argsort(fold, kind="stable")
+            # Narrow integers are sorted by counting.
+            order = np.argsort(fold.astype(np.int16) if self.count < 2**15 else fold, kind="stable")
             for rows in np.split(order, np.searchsorted(fold[order], np.arange(self.count)))[1:]:
                 yield repeat, rows
 

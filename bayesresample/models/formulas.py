@@ -1,5 +1,6 @@
 """From a formula and a table to matrices, through formulaic."""
 
+import functools
 import math
 import re
 import sys
@@ -65,7 +66,7 @@ class Matrices:
     outcome: np.ndarray
     outcome_names: tuple[str, ...]
     is_categorical: bool
-    spec: Any  # formulaic's, with what the transforms have learnt
+    spec: Any  # formulaic's, with what the transforms have learnt; None for a sum of numeric columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +80,31 @@ class Formula:
     def outcome_columns(self) -> list[Any]:
         return mentioned_columns(str(self.parsed.lhs), self.columns)
 
+    def _plain_matrices(self, table: pd.DataFrame) -> Matrices | None:
+        """A sum of numeric columns needs no encoding, which would cost more than ten small fits."""
+        names = [*_term_names(self.parsed.lhs), *_term_names(self.parsed.rhs)]
+        if (
+            len(self.parsed.lhs) != 1
+            or names[0] == "1"
+            or not set(names) <= {"1", *self.columns}
+            or "1" in table
+        ):
+            return None
+        columns = [np.ones(len(table)) if name == "1" else table[name].to_numpy() for name in names]
+        if (
+            not all(column.dtype.kind in "fiub" for column in columns)
+            or len(table) * len(names) > MOST_ENTRIES
+        ):
+            return None
+        y, *_ = values = np.array(columns, dtype=float)
+        if not (1 < len(names) <= MOST_TERMS and np.isfinite(values).all()):
+            return None
+        terms = tuple("Intercept" if name == "1" else name for name in names[1:])
+        return Matrices(values[1:].T, np.zeros(len(y)), terms, y[:, None], (names[0],), False, None)
+
     def matrices(self, table: pd.DataFrame) -> Matrices:
+        if (plain := self._plain_matrices(table)) is not None:
+            return plain
         table = as_model_columns(table[self.columns])
         self._check_size(table)
         with _explained(self.text):
@@ -103,6 +128,10 @@ class Formula:
                 raise InputError(
                     f"{name!r} is missing at row {table.index[absent][0]} of the new rows. Fill it in."
                 )
+        if spec is None:
+            names = _term_names(self.parsed.rhs)
+            columns = [np.ones(len(table)) if name == "1" else as_numbers(table[name]) for name in names]
+            return np.column_stack(columns), np.zeros(len(table))
         table = as_model_columns(table[used])
         for factor, (_, state) in spec.encoder_state.items():
             name = next(iter(re.findall(r"^C\(`?([^,`]+)`?[,)]", factor)), factor)
@@ -158,9 +187,19 @@ def mentioned_columns(text: str, columns: Any) -> list[Any]:
     ]
 
 
+def _term_names(side: Any) -> list[str]:
+    return [":".join(factor.expr for factor in term.factors) for term in side]
+
+
 def _words(text: str) -> set[str]:
     whole = {"".join(groups) for groups in _WORDS.findall(text)}
     return whole | {word.split(".")[0] for word in whole}
+
+
+@functools.lru_cache(maxsize=64)
+def _parsed(text: str, columns: tuple[Any, ...]) -> Any:
+    with _explained(text):
+        return formulaic.Formula(text, _context={"__formulaic_variables_available__": list(columns)})
 
 
 def parse(text: Any, table: Any) -> Formula:
@@ -168,18 +207,15 @@ def parse(text: Any, table: Any) -> Formula:
         raise InputError(f"data must be a DataFrame, not a {type(table).__name__}. The formula comes first.")
     if not isinstance(text, str) or text.count("~") != 1:
         raise InputError(f'formula={text!r} must be text with one tilde, such as "y ~ x + group".')
-    with _explained(text):
-        parsed = formulaic.Formula(text, _context={"__formulaic_variables_available__": list(table.columns)})
+    parsed = _parsed(text, tuple(table.columns))
     if not hasattr(parsed, "lhs") or isinstance(parsed.rhs, tuple) or isinstance(parsed.lhs, tuple):
         raise InputError(
             f"The formula {text!r} needs one outcome and one set of terms. For subjects, use cluster=."
         )
     factors = [factor for side in (parsed.lhs, parsed.rhs) for term in side for factor in term.factors]
-    looked_up = [
-        find_column(table, f.expr, "The formula's variable").name
-        for f in factors
-        if f.eval_method.value == "lookup"
-    ]
+    looked_up = {f.expr for f in factors if f.eval_method.value == "lookup"}
+    for name in sorted(looked_up.difference(table.columns)):
+        find_column(table, name, "The formula's variable")
     words = _words(" ".join(f.expr for f in factors if f.eval_method.value == "python"))
     columns = [name for name in table.columns if name in words or name in looked_up]
     return Formula(text, parsed, columns, _OWN_TRANSFORMS | _callers_names(words, len(table)))

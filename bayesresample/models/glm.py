@@ -45,17 +45,19 @@ def orthogonal_basis(x: np.ndarray, terms: tuple[str, ...]) -> tuple[np.ndarray,
     if n <= p:
         raise InputError(f"There are {n} rows for {p} coefficients. A regression needs more rows than that.")
     # Centring first keeps the digits of a column that is far from zero.
-    to_terms = np.eye(p)
-    if (x[:, 0] == 1).all():
-        to_terms[0, 1:] = -x[:, 1:].mean(axis=0)
-    centred = np.add(x, to_terms[0] * (np.arange(p) > 0), order="F")
-    sizes = np.maximum(np.abs(centred).max(axis=0), 1e-300)
-    centred /= sizes
-    q, r = linalg.qr(centred, mode="economic", overwrite_a=True, check_finite=False)
-    noise = 1e-14 * np.abs(to_terms[0]) * (np.arange(p) > 0) * np.sqrt(n) / sizes
-    if (lost := np.abs(np.diag(r)) <= 1e-10 * np.linalg.norm(r, axis=0) + noise).any():
+    means = x.mean(axis=0) * (np.arange(p) > 0) * (x[:, 0] == 1).all()
+    centred, to_terms = np.subtract(x, means, order="F"), np.eye(p)
+    to_terms[0] -= means
+    products = centred.T @ centred
+    sizes = np.maximum(np.sqrt(np.diag(products)), 1e-150)
+    r, failed = linalg.lapack.dpotrf(products / np.outer(sizes, sizes))
+    # Cholesky's factor is several times quicker, and good enough unless the columns are nearly collinear.
+    if failed or np.diag(r).min() < 1e-3:
+        r = linalg.qr(centred / sizes, mode="raw", overwrite_a=True, check_finite=False)[1]
+    if (lost := np.abs(np.diag(r)) <= 1e-10 + 1e-14 * np.abs(means) * np.sqrt(n) / sizes).any():
         _explain_collinearity(r, int(lost.argmax()), terms)
-    return q * np.sqrt(n), to_terms @ (linalg.solve_triangular(r, np.eye(p)) * np.sqrt(n) / sizes[:, None])
+    from_centred = linalg.lapack.dtrtri(r)[0] * np.sqrt(n) / sizes[:, None]
+    return (from_centred.T @ centred.T).T, to_terms @ from_centred
 
 
 def _explain_collinearity(r: np.ndarray, lost: int, terms: tuple[str, ...]) -> None:
@@ -79,9 +81,10 @@ class Glm:
 
     @cached_property
     def _padded_basis(self) -> np.ndarray:
-        padded = np.zeros((self.basis.shape[1], -(-len(self.y) // PADDING) * PADDING))
-        padded[:, : len(self.y)] = self.basis.T
-        return padded
+        spare = -len(self.y) % PADDING
+        return np.ascontiguousarray(
+            np.hstack([self.basis.T, np.zeros((self.basis.shape[1], spare))]) if spare else self.basis.T
+        )
 
     def level(self, weights: np.ndarray) -> float:
         """Nearly the intercept of a constant model. Half a pseudo-observation keeps it finite."""
@@ -116,7 +119,7 @@ class Glm:
     ) -> Fits:
         """Fit under ``counts`` (replicate, unit), from the estimate unless ``problem`` says otherwise."""
         y, weights = (
-            np.require(np.atleast_2d(given), float, "CW")
+            np.require(np.atleast_2d(given), float, ["C", "W"])
             for given in (self.y if y is None else y, self.weights if weights is None else weights)
         )
         count, (p, padded) = max(len(y), len(weights), len(counts)), self._padded_basis.shape
@@ -150,8 +153,12 @@ class Glm:
         return np.ones((1, self.pool.n_units), dtype=np.uint8)
 
     @cached_property
+    def from_constant(self) -> Problem:
+        return self.problem(self.constant(self.weights))
+
+    @cached_property
     def first_fit(self) -> Fits:
-        return self.fit(self.everyone, problem=self.problem(self.constant(self.weights)))
+        return self.fit(self.everyone, problem=self.from_constant)
 
     @property
     def has_estimate(self) -> bool:
@@ -159,9 +166,7 @@ class Glm:
 
     @cached_property
     def _near_estimate(self) -> Problem:
-        return self.problem(
-            self.first_fit.coefficients[0] if self.has_estimate else self.constant(self.weights)
-        )
+        return self.problem(self.first_fit.coefficients[0]) if self.has_estimate else self.from_constant
 
     @cached_property
     def estimate(self) -> Fits:

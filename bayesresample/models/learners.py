@@ -54,14 +54,16 @@ def _coefficients(glm: Glm, task: Task, train: np.ndarray, trouble: list[int]) -
         if glm.pool.offsets is not None
         else train
     ).view(np.uint8)
-    fits = glm.fit(counts, **rebalanced(glm, task.balancer, counts))
+    # Least squares takes one step from anywhere, so it need not wait for the fit to all rows.
+    start = glm.from_constant if glm.family == "gaussian" else None
+    fits = glm.fit(counts, problem=start, **rebalanced(glm, task.balancer, counts))
     for r in np.flatnonzero(np.isnan(fits.coefficients[:, 0]) | fits.directions.any(axis=1)):
         ridge = 1e-8 * glm.weights.sum() if glm.family == "gaussian" else WIDTH**-2
         steadied = glm.problem(glm.constant(glm.weights * train[r]), ridge)
         fits.coefficients[r] = glm.fit(
             counts[[r]], problem=steadied, **rebalanced(glm, task.balancer, counts[[r]])
         ).coefficients[0]
-        trouble.append(r)
+        trouble.append(int(r))
     return fits.coefficients
 
 
@@ -75,12 +77,12 @@ def glm_predictions(glm: Glm, task: Task, trouble: list[int]) -> np.ndarray:
     def predict(block: slice) -> list[np.ndarray]:
         train, test = task.folds.masks(block)
         eta = _coefficients(glm, task, train, trouble) @ glm.basis.T
-        return [
-            families.inverse_link(glm.family, own[rows] + glm.offset[rows])
-            for own, rows in zip(eta, test, strict=True)
-        ]
+        tested = enumerate(map(np.flatnonzero, test))
+        return [families.inverse_link(glm.family, eta[k, rows] + glm.offset[rows]) for k, rows in tested]
 
-    return task.gather(predict, 2**22 // (n * (p + 4)), compiled=True)
+    return task.gather(
+        predict, min(2**21 // n, max(-(-len(task.folds) // 4), 2**22 // (n * p))), compiled=True
+    )
 
 
 def constant_predictions(glm: Glm, task: Task) -> np.ndarray:
@@ -113,7 +115,7 @@ def formula_predictions(model: Model, task: Task, trouble: list[int]) -> np.ndar
             f"In {formula.text!r} a row's value depends on the other rows, so test rows would leak into "
             "training. Use center(), scale(), poly() or bs(), which are learnt on the training rows alone."
         )
-    if not model.matrices.spec.transform_state:
+    if model.matrices.spec is None or not model.matrices.spec.transform_state:
         return glm_predictions(glm, task, trouble)
 
     def predict(block: slice) -> list[np.ndarray]:

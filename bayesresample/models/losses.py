@@ -61,7 +61,8 @@ def _share_below(values: np.ndarray, others: np.ndarray, weights: np.ndarray) ->
     """The weight of the others that lies below each value, with ties counted as half."""
     order = np.argsort(others)
     running = np.append(0, np.cumsum(weights[order]))
-    return sum(running[np.searchsorted(others[order], values, side)] for side in ("left", "right")) / 2  # type: ignore[call-overload]
+    left, right = (np.searchsorted(others[order], values, side) for side in ("left", "right"))
+    return (running[left] + running[right]) / 2
 
 
 def _ranks(probabilities: np.ndarray) -> np.ndarray:

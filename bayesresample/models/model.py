@@ -43,9 +43,9 @@ class Rows:
 def complete_rows(data: pd.DataFrame, columns: list[Any], extras: Mapping[str, Any], **design: Any) -> Rows:
     """``extras`` are further columns by role, each a name, an array or None."""
     named = {role: role_column(data, given, role) for role, given in extras.items() if given is not None}
-    for name in columns:
-        find_column(data, name, "The variable")
-    declared = declare_rows(data, [*(data[name] for name in columns), *named.values()], **design)
+    declared = declare_rows(
+        data, [*(find_column(data, name, "The variable") for name in columns), *named.values()], **design
+    )
     positions = declared.columns[0]
     in_order = len(positions) == len(data) and (np.diff(positions) > 0).all()
     table = data if in_order else data.iloc[positions]

@@ -63,7 +63,7 @@ def make_prior(model: Model, priors: Any) -> Prior:
         centred = glm.y - glm.offset - glm.level(glm.weights) * ("Intercept" in model.terms)
         spread = math.sqrt(np.average(centred**2, weights=glm.weights))
         scale_sd = WIDTH * spread * math.sqrt(glm.weights[glm.weights > 0].mean())
-    if scale_name in given:
+    if scale_name and scale_name in given:
         scale_sd = _normal(scale_name, given[scale_name], with_mean=False)[1]
     own = [k for k, term in enumerate(model.terms) if term in given]
     means, sds = (

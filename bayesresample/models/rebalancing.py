@@ -185,7 +185,7 @@ class Rebalanced(Result):
             )
         is_both = values.ndim == 2 and values.shape[1] == 2 and np.allclose(values.sum(axis=1), 1)
         given = probabilities if isinstance(probabilities, pd.Series | pd.DataFrame) else values
-        return without_offset(given, self.offset * np.array([-1, 1]) if is_both else self.offset)  # type: ignore[arg-type]
+        return without_offset(given, self.offset * np.array([-1, 1]) if is_both else self.offset)
 
     def summary(self) -> pd.DataFrame:
         before = np.array([len(queue) for queue in self._balancer.queues])

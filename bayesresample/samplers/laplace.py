@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -69,8 +70,13 @@ def sample_near_peak(
         with np.errstate(all="ignore"):
             return log_densities((centre + root @ z)[None])[0]
 
-    options = {"draws": settings.draws, "warmup": settings.warmup, "chains": settings.chains, "thin": 2 * d}
+    options: dict[str, Any] = {
+        "draws": settings.draws,
+        "warmup": settings.warmup,
+        "chains": settings.chains,
+        "thin": 2 * d,
+    }
     walked = metropolis(
         in_standard_units, initial=np.zeros(d), **options, rng=settings.seed, progress=settings.progress
-    )  # type: ignore[arg-type]
+    )
     return replace(walked, draws=centre + walked.draws @ root.T, notes=[], log_target=None)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from bayesresample.core.parallel import spans
 
@@ -22,11 +23,30 @@ def quantiles(probabilities: Sequence[float], *curves: np.ndarray) -> np.ndarray
     return np.hstack([np.quantile(np.sort(rows), probabilities, axis=1) for _, rows in _blocks(*curves)])
 
 
-def spread_and_sign(curve: np.ndarray) -> np.ndarray:
-    """The SD and the share of positive draws at each time."""
-    unit = np.abs(curve[0]).max()
-    return np.hstack(
-        [[unit * (rows / unit).std(axis=1, ddof=1), (rows > 0).mean(axis=1)] for _, rows in _blocks(curve)]
+def pointwise_table(trend: np.ndarray, difference: np.ndarray, level: float) -> pd.DataFrame:
+    """The columns of a fit's summary that concern one time each."""
+    tails, unit = [(1 - level) / 2, (1 + level) / 2], np.abs(difference[0]).max()
+    estimate, *limits = quantiles([0.5, *tails, 0.25, 0.75], difference)
+    se, p_positive = np.hstack(
+        [
+            [unit * (rows / unit).std(axis=1, ddof=1), (rows > 0).mean(axis=1)]
+            for _, rows in _blocks(difference)
+        ]
+    )
+    names = [
+        "estimate",
+        "se",
+        "low",
+        "high",
+        "low_50",
+        "high_50",
+        "p_positive",
+        "trend",
+        "trend_low",
+        "trend_high",
+    ]
+    return pd.DataFrame(
+        np.transpose([estimate, se, *limits, p_positive, *quantiles([0.5, *tails], trend)]), columns=names
     )
 
 

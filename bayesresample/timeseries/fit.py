@@ -1,32 +1,22 @@
-"""Fitting the model: choose an engine, and draw until the chains agree."""
+"""Fitting the two-group series."""
 
-import dataclasses
 from collections.abc import Hashable
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesresample.cmdstan.toolchain import find_toolchain
-from bayesresample.core.checks import check_choice, check_count
-from bayesresample.core.diagnostics import diagnose, shortfalls
+from bayesresample.core.checks import check_choice, check_count, listing
 from bayesresample.core.parallel import resolve_workers
-from bayesresample.core.progress import announce
 from bayesresample.core.seeds import Rng, resolve_seed
-from bayesresample.errors import ConvergenceWarning, DegenerateWarning, InputError, StanError, warn
+from bayesresample.errors import ConvergenceWarning, DegenerateWarning, ModelWarning, StanError, warn
+from bayesresample.timeseries.contrast import strays
 from bayesresample.timeseries.data import SeriesData, prepare
 from bayesresample.timeseries.grid import time_labels
-from bayesresample.timeseries.model import NOISE_FLOOR, Model, Run, Sample, build_model
-from bayesresample.timeseries.priors import SCALES, Priors, resolve_priors
-from bayesresample.timeseries.result import CURVES, SeriesFit
-
-DEFAULT_DRAWS, DEFAULT_WARMUP = 1000, 400
-# Chains times draws times grid times: 4 GB of curves.
-MOST_VALUES = 250_000_000
-# Stan needs about 10 CPU seconds for 100 times at the default draws, and a second attempt 30 more.
-_STAN_VALUES = 100 * 4 * DEFAULT_DRAWS
+from bayesresample.timeseries.model import NOISE_FLOOR, Run, Sample
+from bayesresample.timeseries.priors import Priors, resolve_priors
+from bayesresample.timeseries.result import SeriesFit
+from bayesresample.timeseries.sampling import DEFAULT_DRAWS, DEFAULT_WARMUP, Problem
 
 
 def two_group_series(
@@ -37,6 +27,8 @@ def two_group_series(
     group: Hashable,
     subject: Hashable | None,
     reference: Any = None,
+    log: bool = False,
+    time_step: Any = None,
     engine: str = "auto",
     priors: Priors = "default",
     draws: int | None = None,
@@ -49,7 +41,7 @@ def two_group_series(
     """Estimate when two groups differ over time, and by how much.
 
     The reference group follows a smooth trend. The other group adds a difference that may stay flat
-    and then jump. Cells are assumed to be missing at random.
+    and then jump, and each subject adds a curve of its own. Cells are assumed to be missing at random.
 
     Parameters
     ----------
@@ -58,17 +50,22 @@ def two_group_series(
     time, value, group
         Column names. Times are numbers, dates or durations, evenly spaced or not.
     subject
-        ``None`` states that the rows are independent. It has no default, because treating repeated
-        measures as independent finds differences that are not there.
+        The column of IDs, which may restart in each group, or ``None`` for independent rows. It has no
+        default, because treating repeated measures as independent finds differences that are not there.
     reference
         The group that is subtracted. By default the first category, or the first in sort order.
+    log
+        Whether to model the logarithm of the values, and report ratios.
+    time_step
+        A step to round the times to, such as ``0.5`` or ``"7D"``, or 0 for none. By default times are
+        rounded only where each subject has its own.
     engine
         ``"stan"``, the built-in ``"gibbs"``, or ``"auto"``: Stan where it is installed and the series
         is short. Both sample the same posterior.
     priors
         ``"default"``, ``"flat"``, or a dict of prior SDs in the data's units, with any of the keys
         ``sigma_obs``, ``sigma_trend``, ``sigma_difference``, ``level``, ``slope``, ``difference``,
-        and the mean ``level_mean``.
+        ``sigma_drift``, the four ``sigma_subject_...``, and the mean ``level_mean``.
     draws
         Draws per chain. By default 1,000 are kept, and the chains are run longer until R-hat is
         below 1.01 and ESS above 400, up to a cap. A number is used as it is.
@@ -91,11 +88,6 @@ def two_group_series(
        start  end  sign
     0      7   12     1
     """
-    if subject is not None:
-        raise InputError(
-            f"subject={subject!r}: the model has no subject curves, and would overstate the evidence in "
-            "repeated measures. If the rows are independent, pass subject=None."
-        )
     check_choice("engine", engine, ("auto", "stan", "gibbs"))
     run = Run(
         chains=check_count("chains", chains, most=256),
@@ -106,75 +98,41 @@ def two_group_series(
         workers=resolve_workers(workers),
         progress=progress,
     )
-    series = prepare(data, time=time, value=value, group=group, reference=reference)
-    resolved = resolve_priors(priors, series)
-    model = build_model(series, resolved)
-    if (size := _values(run, series)) > MOST_VALUES:
-        raise InputError(
-            f"{run.chains} chains of {run.draws:,} draws at {len(series.grid.times):,} times make {size:,} "
-            f"values, and the limit is {MOST_VALUES:,}. Ask for fewer draws, or round the times."
-        )
-
-    notes = [series.grid.note] if series.grid.note else []
-    chosen = engine if engine != "auto" else "stan" if size <= _STAN_VALUES and find_toolchain() else "gibbs"
+    series = prepare(
+        data,
+        time=time,
+        value=value,
+        group=group,
+        subject=subject,
+        reference=reference,
+        log=log,
+        time_step=time_step,
+    )
+    problem, notes = Problem(series, resolve_priors(priors, series)), list(series.notes)
+    chosen = problem.choose_engine(engine, run)
     try:
-        run, sample, diagnostics = _draw(chosen, model, series, run, persist=draws is None)
+        run, sample, diagnostics = problem.draw(chosen, run, persist=draws is None)
     except StanError as error:
         if engine == "stan":
             raise
         notes.append(f"The built-in engine was used. {str(error).splitlines()[0]}")
         chosen = "gibbs"
-        run, sample, diagnostics = _draw(chosen, model, series, run, persist=draws is None)
+        run, sample, diagnostics = problem.draw(chosen, run, persist=draws is None)
     notes += _doubts(series, sample)
     fit = SeriesFit(
         data=series,
-        draws={name: sample.curves[:, :, k] for k, name in enumerate(CURVES)}
-        | {name: sample.scales[:, :, k] for k, name in enumerate(SCALES)},
+        draws=problem.by_name(sample),
         divergent=sample.divergences,
         diagnostics=diagnostics.assign(divergences=sample.divergences.sum()),
         engine=chosen,
         seed=run.seed,
-        priors=resolved,
+        priors=problem.priors,
         settings={"chains": run.chains, "draws": run.draws, "warmup": run.warmup, "effort": run.effort},
         notes=notes,
     )
     if fit.failure:
         notes.insert(0, warn(fit.failure, ConvergenceWarning))
     return fit
-
-
-def _values(run: Run, series: SeriesData) -> int:
-    return run.chains * run.draws * len(series.grid.times)
-
-
-def _engine(name: str) -> ModuleType:
-    return import_module(f"bayesresample.timeseries.{name}_engine")
-
-
-def _draw(
-    name: str, model: Model, series: SeriesData, run: Run, *, persist: bool
-) -> tuple[Run, Sample, pd.DataFrame]:
-    """Sample with growing effort, until the diagnostics pass or the engine's efforts are used up."""
-    engine = _engine(name)
-    efforts = [effort for effort in engine.EFFORTS if effort * _values(run, series) <= 2 * MOST_VALUES]
-    *trials, last = (dataclasses.replace(run, effort=effort) for effort in (efforts if persist else [1]))
-    for trial in trials:
-        sample = _in_data_units(engine.sample(model, trial), series)
-        divergences = int(sample.divergences.sum())
-        # The scales are likeliest to fail, and the curves take longest to check.
-        reasons = shortfalls(diagnose(sample.scales, SCALES), divergences)
-        if not reasons and not (reasons := shortfalls(checks := _diagnose(sample, series, run))):
-            return trial, sample, checks
-        del sample
-        announce(f"Running the chains longer: {reasons[0]}.", run.progress)
-    sample = _in_data_units(engine.sample(model, last), series)
-    return last, sample, _diagnose(sample, series, run)
-
-
-def _diagnose(sample: Sample, series: SeriesData, run: Run) -> pd.DataFrame:
-    labels = [f"{curve}[{time}]" for curve in CURVES for time in time_labels(series.grid.times)]
-    curves = diagnose(sample.curves.reshape(run.chains, run.draws, -1), labels, progress=run.progress)
-    return pd.concat([diagnose(sample.scales, SCALES), curves])
 
 
 def _doubts(series: SeriesData, sample: Sample) -> list[str]:
@@ -194,14 +152,17 @@ def _doubts(series: SeriesData, sample: Sample) -> list[str]:
                 "One group's times all come before the other's, so the difference rests on extending the "
                 "trend. Compare groups that were measured over the same period."
             )
-    return [warn(doubt, DegenerateWarning) for doubt in doubts]
-
-
-def _in_data_units(sample: Sample, series: SeriesData) -> Sample:
-    """Rescales in place, as the curves may fill much of the memory."""
-    centre, spread = series.standardisation()
-    scales, curves = sample.scales, sample.curves
-    scales *= spread
-    curves *= spread
-    curves[:, :, 0] += centre
-    return sample
+    if series.n_subjects.max() == 1:
+        doubts.append(
+            "Each group has one subject, so the prior alone decides how much of the gap is theirs and how "
+            "much their groups'. To compare just these two series, pass subject=None."
+        )
+    notes = [warn(doubt, DegenerateWarning) for doubt in doubts]
+    if not notes and len(far := strays(series, sample.curves[:, :, 1].mean(axis=(0, 1)))):
+        misfit = (
+            "The fitted difference strays from the groups' raw means at "
+            f"{listing(time_labels(series.grid.times[far]), 4)}, so the model may not suit these data. "
+            "Check it with fit.compare()."
+        )
+        notes.append(warn(misfit, ModelWarning))
+    return notes

@@ -1,7 +1,9 @@
 """The times at which the curves are estimated."""
 
+import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,21 @@ from bayesresample.errors import InputError
 MOST_TIMES = 50_000
 # Empty times are filled in as long as the grid stays this short, or within ten times the observed one.
 _ALWAYS_FILLED = 2_000
+_FEW_TIMES = 60
+_CLOCK_STEPS = (
+    5,
+    15,
+    30,
+    60,
+    300,
+    900,
+    1800,
+    3600,
+    3 * 3600,
+    6 * 3600,
+    12 * 3600,
+    *(86_400 * d for d in (1, 2, 7, 14, 28)),
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +73,48 @@ def _tidy(times: pd.Index) -> pd.Index:
     return times.astype(np.int64) if whole else times
 
 
+def _round_step(least: float, is_clock: bool) -> float:
+    """The next step up that people would choose. For a clock it is in seconds."""
+    if is_clock and 1 < least <= _CLOCK_STEPS[-1]:
+        return next(step for step in _CLOCK_STEPS if step >= least)
+    unit = 86_400 if is_clock and least > 1 else 1
+    power = 10.0 ** np.floor(np.log10(least / unit))
+    return unit * next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least / unit)
+
+
+def usual_step(times: pd.Index, subjects: np.ndarray) -> Any:
+    """A step to round to, where subjects have so many times of their own that they share few. Else None."""
+    n_times = times.nunique()
+    visits = pd.Series(times).groupby(subjects).nunique()
+    if n_times <= _FEW_TIMES or visits.mean() >= 0.2 * n_times:
+        return None
+    span, wanted = times.max() - times.min(), np.clip(visits.median(), _FEW_TIMES, 1000)
+    if isinstance(span, pd.Timedelta):
+        return pd.Timedelta(seconds=_round_step(span.total_seconds() / wanted, True))
+    return _round_step(span / wanted, False)
+
+
+def rounded(times: pd.Index, step: Any) -> tuple[pd.Index, str]:
+    """The times at the nearest multiple of a step, and that step in words."""
+    if times.dtype.kind == "f":
+        if not (isinstance(step, numbers.Real) and 0 < step < np.inf):
+            raise InputError(f"time_step={step!r} must be a positive number, or 0 to keep the exact times.")
+        multiples, which = np.unique(np.round(times / step), return_inverse=True)
+        return pd.Index(np.array([float(f"{k * step:.15g}") for k in multiples])[which]), f"{step:g}"
+    try:
+        length = pd.NaT if isinstance(step, numbers.Real) else pd.Timedelta(step)
+    except ValueError:
+        length = pd.NaT
+    if not length > pd.Timedelta(0):
+        raise InputError(
+            f'time_step={step!r} must be a duration such as "7D" or "12h", or 0 to keep the exact times.'
+        )
+    first = times.min().normalize() if isinstance(times, pd.DatetimeIndex) else pd.Timedelta(0)
+    return first + (times - first).round(length), str(length).removesuffix(" 00:00:00").removeprefix(
+        "0 days "
+    )
+
+
 def make_grid(times: pd.Index, name: object) -> tuple[Grid, np.ndarray]:
     """The grid for times that are all present, and the position of each in it."""
     positions, distinct = pd.factorize(times, sort=True)
@@ -66,7 +125,7 @@ def make_grid(times: pd.Index, name: object) -> tuple[Grid, np.ndarray]:
     if len(distinct) > MOST_TIMES:
         raise InputError(
             f"{name!r} has {len(distinct):,} different times, and the limit is {MOST_TIMES:,}. "
-            "Round the times to a coarser step."
+            "Round them with time_step=."
         )
     distances, to_times = _clock(distinct)
     gaps = np.diff(distances)

@@ -202,6 +202,17 @@ def test_the_other_schemes_have_their_known_variances():
         )
 
 
+def test_a_sum_of_numeric_columns_needs_no_encoding_to_give_the_same_fit():
+    table = study("gaussian").rename(columns={"b": "b 2"}).assign(flag=lambda d: d["w"] > 1)
+    plain, encoded = (
+        br.regression(f"y ~ {a} + `b 2` + flag", table, method="jackknife") for a in ("a", "I(a)")
+    )
+    assert plain._model.matrices.spec is None is not encoded._model.matrices.spec
+    assert list(plain.se.index) == ["Intercept", "a", "b 2", "flag"]
+    assert_allclose(plain.values, encoded.values)
+    assert_allclose(plain.predict(table[:3])["low"], encoded.predict(table[:3])["low"])
+
+
 def test_workers_change_nothing():
     first, second = (
         br.regression("y ~ a * g", study("poisson"), family="poisson", rng=1, workers=w) for w in (1, 3)

@@ -113,7 +113,7 @@ def spoil(column, entry):
         (spoil("group", 3), {}, r"3 groups \(1, 2, 3\)"),
         (ARTICLE[ARTICLE["time"] < 3], {}, "at least 3 times"),
         (ARTICLE, {"value": "Valu"}, "not a column. Did you mean 'value'"),
-        (ARTICLE, {"value": "time"}, "three different columns"),
+        (ARTICLE, {"value": "time"}, "must be different columns"),
         (spoil("value", "high"), {}, "the text 'high' at row 4"),
         (spoil("value", np.inf), {}, "infinite value: inf at row 4"),
         (spoil("time", "noon"), {}, "'noon' at row 4"),

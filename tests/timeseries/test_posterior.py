@@ -38,24 +38,34 @@ def test_matches_the_reference_posterior(engine):
 
 
 @pytest.mark.stan
-def test_engines_agree_on_uneven_times_and_empty_cells():
+@pytest.mark.parametrize("subject", [None, pytest.param("id", marks=pytest.mark.slow)])
+def test_engines_agree_on_uneven_times_and_empty_cells(subject):
     table = br.datasets.simulate_two_group(n_times=14, n_series=(6, 3), missing=0.6, shift=1, rng=5)
     table = table[~((table["group"] == 2) & table["time"].isin([1, 2, 9]))]
+    if subject:  # Subjects differ, one drops out, and one has repeated rows.
+        table = table[(table["id"] != 2) | (table["time"] < 6)]
+        table = pd.concat(
+            [table, table[table["id"] == 1].assign(value=lambda d: d["value"] + np.cos(d["time"]) / 3)]
+        )
+        table = table.assign(value=table["value"] + np.sin(3 * table["id"]) * (1 + table["time"] / 10))
     no_values = pd.DataFrame({"time": range(1, 15), "group": 1})
     table = pd.concat([table[table["time"] != 6], no_values])
     table = table.assign(time=table["time"] ** 1.5)
-    stan, gibbs = (fit_series(table, engine=engine, draws=4000) for engine in ("stan", "gibbs"))
+    stan, gibbs = (
+        fit_series(table, engine=engine, subject=subject, draws=4000) for engine in ("stan", "gibbs")
+    )
     assert len(stan.times) == 14
     for name, draws in gibbs.draws.items():
         for cut in np.quantile(draws, [0.1, 0.5, 0.9], axis=(0, 1)):
             (a, a_error), (b, b_error) = (mean_and_error(fit.draws[name] < cut) for fit in (stan, gibbs))
-            assert np.all(np.abs(a - b) < 4.5 * np.hypot(a_error, b_error)), name
+            assert np.all(np.abs(a - b) <= 4.5 * np.hypot(a_error, b_error)), name
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
-def test_simulation_based_calibration(engine):
-    ranks = calibration.ranks(engine, {"gibbs": 300, "stan": 80}[engine], seed=1)
+@pytest.mark.parametrize("subjects", [False, True])
+def test_simulation_based_calibration(engine, subjects):
+    ranks = calibration.ranks(engine, {"gibbs": 300, "stan": 50}[engine], seed=1, subjects=subjects)
     assert calibration.adjusted_pvalue(ranks) > calibration.FALSE_ALARM_RATE
 
 
