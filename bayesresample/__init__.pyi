@@ -12,6 +12,8 @@ from .errors import StanError as StanError
 from .models.rebalancing import rebalance as rebalance
 from .models.regressing import regression as regression
 from .models.validating import cross_validate as cross_validate
+from .report.comparing import compare as compare
+from .report.document import Report as Report
 from .resampling.bayesian import bayesian_bootstrap as bayesian_bootstrap
 from .resampling.bootstrap_result import BootstrapResult as BootstrapResult
 from .resampling.bootstrap_testing import bootstrap_test as bootstrap_test

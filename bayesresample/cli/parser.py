@@ -1,73 +1,224 @@
-"""The commands and their options."""
+"""The commands and their options. An option has the name of the function's parameter."""
 
 import argparse
+import json
 from typing import Any
 
 from bayesresample.version import __version__
 
 
 def _command(commands: Any, name: str, purpose: str, *examples: str) -> argparse.ArgumentParser:
+    """Options that are not given stay out of the namespace, so that the functions' own defaults hold."""
     return commands.add_parser(
         name,
         help=purpose,
         description=purpose,
+        usage=f"bayesresample {name}{' FILE' * (name not in ('demo', 'install-stan'))} [options]",
         epilog="examples:\n"
         + "\n".join(f"  bayesresample {name} {example}".rstrip() for example in examples),
         formatter_class=argparse.RawDescriptionHelpFormatter,
+        argument_default=argparse.SUPPRESS,
     )
 
 
-def _add_run_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=int, metavar="N", help="makes the result repeatable")
-    parser.add_argument("--workers", type=int, metavar="N", help="cores to use (default: all)")
-    parser.add_argument("--json", action="store_true", help="print the table, notes and settings as JSON")
+def _priors(text: str) -> Any:
+    try:
+        return json.loads(text) if text.lstrip()[:1] in "{[" else text
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            """give default, flat or JSON such as '{"mean": [8, 2]}'"""
+        ) from None
 
 
-def _add_series_options(parser: argparse.ArgumentParser) -> None:
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a CSV, TSV or Excel file, or - for standard input")
+    group = parser.add_argument_group("reading the file")
+    group.add_argument(
+        "--wide", nargs="*", metavar="COLUMN", help="the table has a column per group, or per time"
+    )
+    group.add_argument("--sheet", metavar="NAME")
+    group.add_argument("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
+    group.add_argument("--header", type=int, metavar="LINE", help="the line that names the columns")
+    group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
+    group.add_argument("--dayfirst", action=argparse.BooleanOptionalAction, help="how to read 01/02/2024")
+    group.add_argument("--na", action="append", metavar="MARK", help="a further mark for missing")
+    group.add_argument(
+        "--keep-case", action="store_true", help="labels that differ only by case are different"
+    )
+
+
+def _add_running(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("running and output")
+    group.add_argument(
+        "--seed", "--rng", dest="rng", type=int, metavar="N", help="makes the result repeatable"
+    )
+    group.add_argument("--workers", type=int, metavar="N", help="cores to use (default: all)")
+    group.add_argument("--n-resamples", type=int, metavar="N", help="default: 9999")
+    group.add_argument("--json", action="store_true", help="print the table, notes and settings as JSON")
+    group.add_argument("--report", metavar="FILE", help="write a report: .html, .md, .tex, .csv or .json")
+    group.add_argument("--figure", metavar="FILE", help="write the figure: .png, .pdf or .svg")
+
+
+def _add_units(group: Any) -> None:
+    group.add_argument("--cluster", metavar="COLUMN", help="rows that are resampled together")
+    group.add_argument("--strata", metavar="COLUMN", help="sets that are resampled apart")
+    group.add_argument("--missing", choices=["raise", "drop"], help="drop leaves incomplete rows out")
+
+
+def _add_design(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--engine", choices=["auto", "stan", "gibbs"], default="auto", help="gibbs is built in"
+        "--statistic", metavar="NAME", help='such as mean, median, sd, correlation or "quantile(0.9)"'
     )
-    parser.add_argument("--priors", choices=["default", "flat"], default="default")
-    parser.add_argument("--draws", type=int, metavar="N", help="per chain (default: until converged)")
+    parser.add_argument(
+        "--value", nargs="+", metavar="COLUMN", help="what was measured; two for a correlation"
+    )
+    parser.add_argument("--group", metavar="COLUMN", help="the samples to compare: each less the reference")
+    parser.add_argument("--reference", metavar="LABEL", help="default: the first in alphabetical order")
+    parser.add_argument("--pair", metavar="COLUMN", help="the ID that matches rows across groups")
+    parser.add_argument(
+        "--paired", action="store_true", help="the columns of --value or --wide are matched by row"
+    )
+    _add_units(parser)
+
+
+def _add_level(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--level", type=float, metavar="SHARE", help="default: 0.95")
+
+
+def _add_model(parser: argparse.ArgumentParser, required: bool) -> None:
+    parser.add_argument(
+        "--formula", required=required, help='such as "y ~ log(x) + group"; it is run as Python code'
+    )
+    parser.add_argument("--family", help="gaussian, binomial, poisson, negative_binomial or auto")
+    parser.add_argument("--weights", metavar="COLUMN")
+    parser.add_argument("--offset", metavar="COLUMN")
+    parser.add_argument("--priors", type=_priors, help="default, flat, or JSON")
+    _add_level(parser)
+
+
+def _add_chains(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--draws", type=int, metavar="N", help="per chain")
     parser.add_argument("--warmup", type=int, metavar="N", help="iterations per chain")
-    parser.add_argument("--chains", type=int, metavar="N", default=4)
+    parser.add_argument("--chains", type=int, metavar="N")
+
+
+def _add_series(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--engine", choices=["auto", "stan", "gibbs"], help="gibbs is built in")
+    parser.add_argument("--priors", type=_priors, help="default, flat, or JSON")
+    parser.add_argument(
+        "--rope", type=float, metavar="SIZE", help="the largest difference that does not matter"
+    )
+    _add_level(parser)
+    _add_chains(parser)
     parser.add_argument("--table", metavar="FILE", help="write the summary per time as CSV")
-    parser.add_argument("--figure", metavar="FILE", help="write the figure as PNG, PDF or SVG")
-    parser.add_argument("--netcdf", metavar="FILE", help="write the draws for ArviZ")
-    _add_run_options(parser)
+    parser.add_argument("--netcdf", metavar="FILE", help="save the fit, for ArviZ or bayesresample.load")
+
+
+def _add_statistic_commands(commands: Any) -> list[argparse.ArgumentParser]:
+    compare = _command(
+        commands,
+        "compare",
+        "Set credible and bootstrap intervals side by side.",
+        "energy.csv --value energy --group group --seed 1 --report energy.html",
+        "acuity.csv --value red blue --paired --rope 5",
+        'islands.csv --formula "Species ~ log(Area)" --json',
+    )
+    bootstrap = _command(
+        commands,
+        "bootstrap",
+        "Bootstrap a statistic.",
+        "scores.csv --value verbal math --statistic correlation",
+        "sales.csv --value sales --scheme stationary",
+    )
+    test = _command(
+        commands,
+        "test",
+        "Run a permutation test or, with --null, a bootstrap test.",
+        "energy.csv --value energy --group group",
+        "energy.csv --value energy --group group --null means",
+    )
+    for parser in (compare, bootstrap, test):
+        _add_design(parser)
+    for parser in (compare, bootstrap):
+        parser.add_argument(
+            "--contrast", choices=["difference", "ratio", "none"][: 2 + (parser is bootstrap)]
+        )
+    for parser in (compare, test):
+        parser.add_argument(
+            "--null-value", type=float, metavar="NUMBER", help="a value or shift to test against"
+        )
+    for parser in (bootstrap, test):
+        parser.add_argument("--alternative", choices=["two-sided", "greater", "less"])
+    compare.add_argument(
+        "--rope", type=float, nargs="+", metavar="SIZE", help="a negligible size, or its two ends"
+    )
+    compare.add_argument("--model", help="normal, lognormal, binomial, counts or none (default: by the data)")
+    _add_model(compare, required=False)
+    bootstrap.add_argument(
+        "--scheme", help="ordinary, balanced, smoothed, wild, moving, circular or stationary"
+    )
+    bootstrap.add_argument("--block-length", type=int, metavar="N")
+    bootstrap.add_argument(
+        "--method", nargs="+", help="of the interval, such as auto, bca, percentile or studentized"
+    )
+    _add_level(bootstrap)
+    test.add_argument(
+        "--null", choices=["means", "distributions"], help="asks for a bootstrap test of this null"
+    )
+    test.add_argument("--scheme", help="groups, signs, association or order")
+    test.add_argument("--exact", action="store_true", help="count every arrangement")
+    return [compare, bootstrap, test]
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="bayesresample", description="How sure is this estimate?")
+    parser = argparse.ArgumentParser(
+        prog="bayesresample",
+        description="How sure is this estimate?",
+        epilog="Start with: bayesresample demo",
+    )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    readers = _add_statistic_commands(commands)
+
+    regression = _command(
+        commands,
+        "regression",
+        "Fit a regression by bootstrap or by posterior.",
+        'islands.csv --formula "Species ~ log(Area)" --family poisson --report islands.html',
+    )
+    _add_model(regression, required=True)
+    regression.add_argument(
+        "--method", help="case, residual, wild, parametric, jackknife, bayesian_bootstrap or posterior"
+    )
+    regression.add_argument(
+        "--rebalance", metavar="HOW", help='under, over, or a condition such as "x > 0.5"'
+    )
+    _add_units(regression)
+    _add_chains(regression)
 
     series = _command(
         commands,
         "series",
         "Find when two groups differ over time, and by how much.",
-        "growth.csv --time day --value weight --group diet --subject chick --figure growth.pdf",
+        "growth.csv --time day --value weight --group diet --subject chick --report growth.html",
     )
-    series.add_argument("file", metavar="FILE", help="a CSV file with one row per measurement")
-    series.add_argument(
-        "--time", required=True, metavar="COLUMN", help="numbers, or dates such as 2024-01-31"
-    )
-    series.add_argument("--value", required=True, metavar="COLUMN")
+    series.add_argument("--time", metavar="COLUMN", help="numbers or dates")
+    series.add_argument("--value", metavar="COLUMN")
     series.add_argument("--group", required=True, metavar="COLUMN", help="a column with two labels")
-    series.add_argument(
-        "--reference", metavar="LABEL", help="the group to subtract (default: first in order)"
-    )
+    series.add_argument("--reference", metavar="LABEL", help="default: the first in alphabetical order")
     rows = series.add_mutually_exclusive_group(required=True)
     rows.add_argument("--subject", metavar="COLUMN", help="the IDs of subjects that are measured repeatedly")
     rows.add_argument("--independent", action="store_true", help="state that no subject is measured twice")
     series.add_argument("--log", action="store_true", help="model the logarithm, and report ratios")
-    _add_series_options(series)
+    series.add_argument("--time-step", metavar="STEP", help="round the times to it, such as 0.5 or 7D")
+    demo = _command(commands, "demo", "Run the series command on bundled data.", "--report demo.html")
+    demo.set_defaults(rng=1, time="time", value="value", group="group", subject="id")
+    for own in (series, demo):
+        _add_series(own)
 
-    demo = _command(commands, "demo", "Run the series command on bundled data.", "--figure demo.png")
-    _add_series_options(demo)
-    demo.set_defaults(
-        seed=1, file=None, time="time", value="value", group="group", subject="id", reference=None, log=False
-    )
-
+    for own in (*readers, regression, series):
+        _add_reading(own)
+    for own in (*readers, regression, series, demo):
+        _add_running(own)
     _command(commands, "install-stan", "Fetch CmdStan and a compiler if they are missing, and compile.", "")
     return parser

@@ -39,6 +39,8 @@ class DesignOptions(TypedDict, total=False):
 
 def declare(data: Any, **options: Unpack[DesignOptions]) -> Design:
     check_keywords(options, DesignOptions.__annotations__)
+    if isinstance(data, Design):
+        return data
     check_choice("missing", options.get("missing", "raise"), ("raise", "drop"))
     if isinstance(data, tuple) and all(np.isscalar(entry) for entry in data):
         data = list(data)

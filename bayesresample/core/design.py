@@ -153,6 +153,21 @@ class Design:
         """Matched groups as the columns of one sample."""
         return self._one_row_per_pair([self.columns[0][rows] for rows in self.group_rows], list(self.labels))
 
+    def of_groups(self, first: int, second: int) -> "Design":
+        """Two of the groups on their own."""
+        assert self.group is not None
+        rows = np.flatnonzero((self.group == first) | (self.group == second))
+        return replace(
+            self,
+            columns=tuple(column[rows] for column in self.columns),
+            group=(self.group[rows] == second).astype(np.intp),
+            labels=(self.labels[first], self.labels[second]),
+            unit=None if self.unit is None else np.unique(self.unit[rows], return_inverse=True)[1],
+            stratum=None if self.stratum is None else self.stratum[rows],
+            arrival=None,
+            unit_labels=None,
+        )
+
     def describe(self) -> str:
         """The sizes, for a result's heading."""
         *others, last = (f"{layout.n_units:,}" for layout in self.layouts)

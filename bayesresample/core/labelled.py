@@ -11,7 +11,7 @@ from bayesresample.core.checks import check_choice, listing
 from bayesresample.core.columns import as_groups, as_numbers, find_column
 from bayesresample.core.declare import check_sizes, sample_labels
 from bayesresample.core.design import Design
-from bayesresample.errors import InputError
+from bayesresample.errors import InputError, ReliabilityWarning, warn
 
 _ROLES = ("group", "pair", "cluster", "strata")
 
@@ -54,12 +54,25 @@ def design_from_labelled(data: Any, options: Mapping[str, Any]) -> Design:
         raise InputError(
             f"{name!r} has fewer than two groups ({listing(labels)}). Leave out group=, or add one."
         )
+    if alike := _alike(labels):
+        notes.append(
+            warn(
+                f"The groups {listing(alike)} differ only by case or spaces. If they are one, spell it one "
+                "way.",
+                ReliabilityWarning,
+            )
+        )
     drop = options.get("missing") == "drop"
     used = table.values if table.frame is None else [column for _, column in table.frame.items()]
     table = _complete_rows(table, used, drop, notes)
     if "pair" in table.roles:
         table = _complete_pairs(table, len(labels), drop, notes)
     return _encode(table, labels, tuple(notes))
+
+
+def _alike(labels: list[Any]) -> list[Any]:
+    folded = pd.Index(["".join(str(label).split()).casefold() for label in labels])
+    return [label for label, twice in zip(labels, folded.duplicated(keep=False), strict=True) if twice]
 
 
 def _as_series(sample: Any, what: str) -> pd.Series:

@@ -46,7 +46,7 @@ class Posterior(Result):
     method: str
     seed: int
     heading: str
-    notes: Sequence[str]
+    notes: list[str]
 
     def __post_init__(self) -> None:
         self.draws.flags.writeable = False

@@ -23,12 +23,15 @@ class Result(ABC):
     def _shown_table(self) -> "pd.DataFrame | None":
         return self.summary()
 
-    def __repr__(self) -> str:
+    def describe(self, table: "pd.DataFrame | None") -> str:
+        """The result as text, around a table such as a summary at another level."""
         from bayesresample.display.text import table_text
 
-        table = self._shown_table()
         shown = [] if table is None else [table_text(table)]
         return "\n".join([*self._headline(), *shown, *(f"Note: {note}" for note in self.notes)])
+
+    def __repr__(self) -> str:
+        return self.describe(self._shown_table())
 
     def _repr_html_(self) -> str:
         from bayesresample.display.text import table_html

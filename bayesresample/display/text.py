@@ -21,9 +21,8 @@ class Captions(NamedTuple):
     warning: str | None
 
 
-def number(value: float, spread: float | None = None) -> str:
-    """Four significant digits, and more where they are needed to show a small ``spread``."""
-    digits = 4
+def number(value: float, spread: float | None = None, digits: int = 4) -> str:
+    """So many significant digits, and more where they are needed to show a small ``spread``."""
     if spread and value and math.isfinite(spread) and math.isfinite(value / spread):
         digits = min(max(digits, math.ceil(math.log10(abs(value / spread))) + 2), 15)
     text = f"{value:.{digits}g}"

@@ -125,7 +125,8 @@ class BootstrapResult(Result):
         method
             ``"auto"`` picks the method that covers best, and the interval names it. The others are
             ``"normal"``, ``"basic"``, ``"percentile"``, ``"bc"``, ``"bca"`` and ``"studentized"``, and
-            the formulas ``"student"``, ``"welch"``, ``"fisher"``, ``"wilson"`` and ``"newcombe"``.
+            the formulas ``"student"``, ``"welch"``, ``"fisher"``, ``"wilson"``, ``"newcombe"``,
+            ``"chi-squared"``, ``"f"`` and ``"order"``.
         alternative
             ``"greater"`` gives a lower limit only, and ``"less"`` an upper one.
         expand

@@ -9,9 +9,25 @@ from bayesresample.core.intervals import Limit
 from bayesresample.core.scores import normal_score, wilson
 from bayesresample.errors import InputError
 from bayesresample.resampling.estimator import Estimator, is_binary
-from bayesresample.resampling.statistics.catalogue import NAMED
 
-METHODS = ("student", "welch", "fisher", "wilson", "newcombe")
+TITLES = {
+    "student": "Student t",
+    "welch": "Welch t",
+    "fisher": "Fisher z",
+    "wilson": "Wilson",
+    "newcombe": "Newcombe",
+}
+TITLES |= {"chi-squared": "chi-squared", "f": "F", "order": "order statistics"}
+METHODS = tuple(TITLES)
+
+
+_OF_ONE_SAMPLE = {
+    "correlation": "fisher",
+    "slope": "student",
+    "sd": "chi-squared",
+    "var": "chi-squared",
+    "median": "order",
+}
 
 
 def _samples(estimator: Estimator, component: int) -> list[np.ndarray]:
@@ -43,27 +59,69 @@ def available(estimator: Estimator, component: int) -> list[str]:
             methods += ["student"] if len(counted) == 1 or matched else ["welch", "student"]
         return methods
     one_sample = design.n_groups == 1 or estimator.contrast is None
-    if estimator.statistic is NAMED["correlation"] and one_sample and design.stratum is None:
-        return ["fisher"] if design.pools[component].n_rows > 3 else []
-    return []
+    name = estimator.statistic.name if estimator.statistic.compiled else ""
+    if design.stratum is not None or design.paired or min(pool.n_rows for pool in design.pools) < 4:
+        return []
+    if one_sample and name in _OF_ONE_SAMPLE:
+        return [_OF_ONE_SAMPLE[name]]
+    return (
+        ["f"] if name == "variance_ratio" or (name in ("sd", "var") and estimator.contrast == "ratio") else []
+    )
 
 
 def classical_limit(estimator: Estimator, component: int, method: str) -> Limit:
     if method not in available(estimator, component):
         raise InputError(
-            f"method={method!r} does not suit the {estimator.labels[component]} under this design. Student "
-            "and Welch are for means and Fisher for a correlation, of independent rows without strata; "
-            "Wilson and "
-            'Newcombe are for unclustered 0/1 data. Use method="auto".'
+            f"method={method!r} does not suit the {estimator.labels[component]} under this design. "
+            f"Use {' or '.join(map(repr, ['auto', *available(estimator, component)]))}."
         )
     estimate = float(estimator.estimate[component])
     if method == "fisher":
         formula = _fisher(estimate, estimator.design.pools[component].n_rows)
+    elif method in ("chi-squared", "f"):
+        formula = _of_variances(
+            estimate, _samples(estimator, component), 0.5 if estimator.statistic.name == "sd" else 1
+        )
+    elif method == "order":
+        formula = _of_order_statistics(np.sort(_samples(estimator, component)[0]))
+    elif estimator.statistic.linear:
+        formula = _of_slope(estimate, *estimator.design.pools[component].columns)
     elif method in ("student", "welch"):
         formula = _student(estimate, _samples(estimator, component), pooled=method == "student")
     else:
         formula = _binomial(*_counted(estimator, component), ratio=estimator.contrast == "ratio")
     return lambda probability: (formula(probability), 0.0)
+
+
+def _of_variances(estimate: float, samples: list[np.ndarray], power: float) -> Callable[[float], float]:
+    from scipy import special
+
+    df = [len(sample) - 1 for sample in samples]
+    if len(df) == 1:
+        return lambda probability: estimate * (df[0] / special.chdtri(df[0], probability)) ** power
+    return lambda probability: estimate * special.fdtri(*df, probability) ** power
+
+
+def _of_order_statistics(ordered: np.ndarray) -> Callable[[float], float]:
+    """The sign test's limits for a median, which cover at least as often as they say."""
+    from scipy import special
+
+    chances = special.bdtr(np.arange(len(ordered)), len(ordered), 0.5)
+
+    def limit(probability: float) -> float:
+        rank = int(np.sum(chances <= min(probability, 1 - probability)))
+        return (
+            math.copysign(math.inf, probability - 0.5)
+            if rank == 0
+            else ordered[rank - 1 if probability < 0.5 else -rank]
+        )
+
+    return limit
+
+
+def _of_slope(slope: float, x: np.ndarray, y: np.ndarray) -> Callable[[float], float]:
+    error = math.sqrt(np.var(y - slope * (x - x.mean())) / x.var() / (len(x) - 2))
+    return lambda probability: slope + error * normal_score(probability, df=len(x) - 2)
 
 
 def _fisher(correlation: float, n: int) -> Callable[[float], float]:

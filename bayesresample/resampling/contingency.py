@@ -103,7 +103,7 @@ def contingency_test(
         exact=chances is not None,
         seed=seed,
         null_probabilities=chances,
-        notes=notes,
+        notes=list(notes),
     )
 
 

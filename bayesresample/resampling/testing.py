@@ -66,7 +66,7 @@ class TestResult(Result):
     contrast: str | None = None
     n_failed: int = 0
     null_probabilities: np.ndarray | None = None
-    notes: Sequence[str] = ()
+    notes: list[str]
 
     def _labelled(self, values: np.ndarray) -> Any:
         return labelled(values, self._labels if self._is_vector else None)

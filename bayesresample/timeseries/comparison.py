@@ -18,7 +18,7 @@ from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.schemes import Ordinary
 from bayesresample.resampling.testing import count_tails, max_t
 from bayesresample.timeseries import bands
-from bayesresample.timeseries.contrast import CurveContrast, raw_differences, subject_design
+from bayesresample.timeseries.contrast import CurveContrast, raw_differences, student_reach, subject_design
 from bayesresample.timeseries.data import SeriesData
 from bayesresample.timeseries.grid import time_labels
 
@@ -104,6 +104,8 @@ def frequentist_table(
     # The bands are symmetric: cells of a few subjects say too little about their skew.
     sizes = np.abs(pivots, out=pivots)
     own, widest = bands.quantiles([level], sizes)[0], np.quantile(sizes.max(axis=1), level)
+    # So few cannot show their own tails either, so no limit is nearer than Student's.
+    own = np.maximum(own, student_reach(estimator.design, 1 - level))
     limits = {"estimate": 0, "low": -own, "high": own, "band_low": -widest, "band_high": widest}
     table = pd.DataFrame(
         {f"bootstrap_{name}": difference + reach * error for name, reach in limits.items()}, shared

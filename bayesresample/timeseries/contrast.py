@@ -90,6 +90,11 @@ def raw_differences(design: Design, n_times: int) -> tuple[np.ndarray, np.ndarra
     return difference, error
 
 
+def student_reach(design: Design, chance: float) -> np.ndarray:
+    """At each time, how many standard errors Student's distribution exceeds with this chance, either way."""
+    return special.stdtrit(np.bincount(design.columns[1]) - 2 + _BORROWED_DF, 1 - chance / 2)
+
+
 def strays(data: SeriesData, fitted: np.ndarray) -> np.ndarray:
     """Where a fitted difference is further from the raw one than chance explains, at 1% over all times."""
     counts = data.cell_sums()
@@ -97,6 +102,5 @@ def strays(data: SeriesData, fitted: np.ndarray) -> np.ndarray:
         return np.empty(0, dtype=int)
     design, shared = subject_design(data, within_times=False)
     difference, error = raw_differences(design, len(shared))
-    seen = np.bincount(design.columns[1])
-    reach = special.stdtrit(seen - 2 + _BORROWED_DF, 1 - 0.005 / len(shared)) * error
+    reach = student_reach(design, 0.01 / len(shared)) * error
     return shared[(error > 0) & (np.abs(difference - fitted[shared] / data.standardisation()[1]) > reach)]

@@ -329,8 +329,12 @@ class SeriesFit(Result):
         """Write the fit as netCDF, whole or not at all. `load` and ``arviz.from_netcdf`` open it."""
         storage.save(self, path)
 
+    def finding(self, level: float = 0.95, *, rope: float | None = None) -> str:
+        """What printing the fit says, at any level and for any size that matters."""
+        return "\n".join([*finding.lines(self, level, rope), *(f"Note: {note}" for note in self.notes)])
+
     def _shown_table(self) -> None:
         return None
 
     def _headline(self) -> list[str]:
-        return finding.lines(self, self._runs(True, 0.95), self._runs(False, 0.95))
+        return finding.lines(self, 0.95, None)

@@ -170,7 +170,8 @@ def test_the_frequentist_check_uses_raw_means_and_says_where_it_disagrees(fit):
 
 def test_the_permutation_test_moves_whole_subjects():
     table = br.datasets.simulate_two_group(n_series=(4, 4), shift=5, missing=0, rng=1)
-    check = fit_series(table, subject="id").compare()
+    with pytest.warns(br.DegenerateWarning, match="only 4"):
+        check = fit_series(table, subject="id").compare()
     assert (check.exact, check.pvalue) == (True, approx(2 / 70))
 
 
@@ -200,6 +201,7 @@ def test_calibration_exposes_rows_that_are_not_independent():
     assert "trust its windows less" in result.notes[0]
 
 
+@pytest.mark.filterwarnings("ignore:LOO is unreliable")
 def test_model_checks(fit):
     assert fit.loo()[["unit", "n_units"]].tolist() == ["subject", 17]
     independent = fit_series()

@@ -1,0 +1,209 @@
+"""Model posteriors of a statistic: each group gets a distribution of its own."""
+
+import math
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from bayesresample.core.checks import check_choice
+from bayesresample.core.seeds import child_generator
+from bayesresample.errors import InputError
+from bayesresample.models.families import suggest_family
+from bayesresample.models.regressing import regression
+from bayesresample.resampling.estimator import Estimator, is_binary
+from bayesresample.resampling.statistics.catalogue import NAMED
+from bayesresample.resampling.statistics.ranks import WindowMean
+from bayesresample.samplers.beta import beta_sampler
+from bayesresample.samplers.markov import metropolis
+from bayesresample.samplers.result import ChainPosterior
+
+MODELS = ("normal", "lognormal", "binomial", "counts", "poisson", "negative_binomial")
+_DRAWS = 2500
+_PARTS = {"mean": "mean", "sd": "std", "np.std": "std", "var": "var", "np.var": "var"}
+
+
+class NoModel(Exception):
+    """No model here describes this statistic under this design. The message says why."""
+
+
+@dataclass(frozen=True)
+class ModelDraws:
+    values: np.ndarray  # of the statistic, (chain, draw)
+    name: str
+    priors: str
+    parts: list[ChainPosterior]
+
+
+def suggest_model(samples: list[np.ndarray]) -> str:
+    """Lognormal only where it fits clearly better than the normal, by a likelihood ratio of 20."""
+    if (family := suggest_family(everything := np.concatenate(samples))) != "gaussian":
+        return "binomial" if family == "binomial" else "counts"
+    if everything.min() <= 0 or not all(map(np.ptp, samples)):
+        return "normal"
+    gain = sum(len(x) * np.log(x.std() / np.log(x).std()) - np.log(x).sum() for x in samples)
+    return "lognormal" if gain > math.log(20) else "normal"
+
+
+def _fit(y: np.ndarray, family: str, priors: Any, **options: Any) -> Any:
+    if isinstance(priors, dict):
+        priors = {"Intercept" if name == "mean" else name: prior for name, prior in priors.items()}
+    return regression(
+        "y ~ 1",
+        pd.DataFrame({"y": y}),
+        family=family,
+        method="posterior",
+        priors=priors,
+        draws=_DRAWS,
+        **options,
+    )
+
+
+def _distribution(model: str, sample: np.ndarray, priors: Any, **options: Any) -> tuple[Any, ChainPosterior]:
+    """One group's distribution, with arrays of draws as its parameters, and the chains that drew them."""
+    if model == "binomial":
+        shapes = {"default": (0.5, 0.5), "flat": (1, 1)}.get(priors) if isinstance(priors, str) else priors
+        if (
+            not is_binary(sample)
+            or np.shape(shapes) != (2,)
+            or not all(isinstance(s, numbers.Real) and s > 0 for s in shapes)
+        ):  # type: ignore[union-attr, operator]
+            raise InputError(
+                "The binomial model needs 0/1 values. Its priors are two Beta shapes, such as (1, 1)."
+            )
+        drawn = beta_sampler(
+            *np.add(shapes, [sample.sum(), len(sample) - sample.sum()]), draws=_DRAWS, **options
+        )  # type: ignore[arg-type]
+        return stats.bernoulli(drawn.draws), drawn
+    if model == "lognormal" and sample.min() <= 0:
+        raise InputError('The lognormal model needs positive values. Use model="normal" or "counts".')
+    family = "gaussian" if model.endswith("normal") else model
+    drawn = _fit(np.log(sample) if model == "lognormal" else sample, family, priors, **options)
+    centre, scale = drawn.draws[..., 0], drawn.draws[..., -1]
+    makers: dict[str, Callable[[], Any]] = {
+        "normal": lambda: stats.norm(centre, scale),
+        "lognormal": lambda: stats.lognorm(scale, scale=np.exp(centre)),
+        "poisson": lambda: stats.poisson(np.exp(centre)),
+        "negative_binomial": lambda: stats.nbinom(scale**-2, 1 / (1 + np.exp(centre) * scale**2)),
+    }
+    return makers[model](), drawn
+
+
+def _of_distribution(estimator: Estimator, distribution: Any) -> np.ndarray:
+    statistic = estimator.statistic
+    if not isinstance(statistic, WindowMean):
+        return getattr(distribution, _PARTS.get(statistic.name, "mean"))()
+    (low,), (high,) = statistic.window(np.ones(1), 0.0)
+    count = 1 if low == high else 20
+    return np.mean([distribution.ppf(low + (high - low) * (k + 0.5) / count) for k in range(count)], axis=0)
+
+
+def _of_groups(estimator: Estimator, distributions: list[Any]) -> np.ndarray:
+    first, second = distributions[0], distributions[-1]
+    if estimator.statistic is NAMED["variance_ratio"]:
+        return second.var() / first.var()
+    if estimator.statistic.n_groups == 2:
+        sizes = [pool.n_rows for pool in estimator.design.pools]
+        return (second.mean() - first.mean()) / np.sqrt(
+            np.average([first.var(), second.var()], axis=0, weights=sizes)
+        )
+    values = [_of_distribution(estimator, distribution) for distribution in distributions]
+    return (
+        values[0]
+        if len(values) == 1
+        else values[1] / values[0]
+        if estimator.contrast == "ratio"
+        else values[1] - values[0]
+    )
+
+
+def _of_two_columns(estimator: Estimator, priors: Any, **options: Any) -> ModelDraws:
+    x, y = estimator.design.columns
+    if estimator.statistic.linear:
+        priors = (
+            {"x" if name == "slope" else name: p for name, p in priors.items()}
+            if isinstance(priors, dict)
+            else priors
+        )
+        drawn = regression(
+            "y ~ x",
+            pd.DataFrame({"x": x, "y": y}),
+            method="posterior",
+            priors=priors,
+            draws=_DRAWS,
+            **options,
+        )
+        return ModelDraws(drawn.draws[..., 1], "normal linear", _described(priors), [drawn])
+    r, n = float(estimator.estimate[0]), len(x)
+    if abs(r) > 1 - 1e-12 or not isinstance(priors, str):
+        raise NoModel("the model of a correlation takes no priors, and needs points that are not on a line")
+
+    def log_density(rho: float) -> float:
+        """Jeffreys's (1961) close approximation to the likelihood of a correlation."""
+        return (n - 1) / 2 * math.log1p(-(rho**2)) - (n - 1.5) * math.log1p(-rho * r)
+
+    drawn = metropolis(log_density, initial=r, bounds=(-1, 1), draws=_DRAWS, thin=2, **options)
+    return ModelDraws(drawn.draws, "bivariate normal", "uniform", [drawn])
+
+
+def _described(priors: Any) -> str:
+    return (
+        "weakly informative"
+        if priors == "default"
+        else priors
+        if isinstance(priors, str)
+        else f"as given, {priors}"
+    )
+
+
+def model_draws(
+    estimator: Estimator, model: str, priors: Any, seed: int, progress: bool | None
+) -> ModelDraws:
+    """For one sample or two groups. Raises `NoModel` rather than ignore a part of the design."""
+    design, statistic, rng = estimator.design, estimator.statistic, child_generator(seed, 15)
+    check_choice("model", model, ("auto", *MODELS))
+    if design.clustered or design.stratum is not None or design.paired:
+        raise NoModel(
+            "the models here treat rows as independent, and would ignore the clusters, strata or pairs"
+        )
+    if design.n_groups == 1 and (statistic.linear or statistic is NAMED["correlation"]):
+        return _of_two_columns(estimator, priors, rng=rng, progress=progress)
+    known = (
+        estimator.is_mean
+        or isinstance(statistic, WindowMean)
+        or statistic.name in (*_PARTS, "cohens_d", "hedges_g", "variance_ratio")
+    )
+    if not (statistic.compiled and known):
+        raise NoModel(f"it is not known what {statistic.name!r} means for a distribution")
+    samples = [pool.columns[0] for pool in design.pools]
+    if model == "auto":
+        if design.source is not None and all(map(is_binary, design.source.columns)):
+            raise NoModel("the models here do not describe matched 0/1 outcomes")
+        model = suggest_model(samples) if design.source is None else "normal"
+    if model.endswith("normal") and not all(map(np.ptp, samples)):
+        raise NoModel("a sample does not vary")
+    if (model, priors) == ("normal", "default"):
+        priors = "flat"  # The usual reference prior, under which one sample gets Student's interval.
+    if model == "counts":
+        excess = sum(((x - x.mean()) ** 2).sum() / x.mean() for x in samples if x.any())
+        model = (
+            "negative_binomial" if stats.chi2.sf(excess, design.n_rows - len(samples)) < 0.1 else "poisson"
+        )
+    distributions, parts = zip(
+        *(_distribution(model, x, priors, rng=rng, progress=progress) for x in samples), strict=True
+    )
+    with np.errstate(all="ignore"):
+        values = _of_groups(estimator, list(distributions))
+    if np.isnan(values).any():
+        raise NoModel(f"the {statistic.name} is undefined under a {model.replace('_', ' ')} model")
+    name = model.replace("_", " ") + ", unequal variances" * (model.endswith("normal") and len(samples) > 1)
+    return ModelDraws(
+        values,
+        name,
+        "Jeffreys" if (model, priors) == ("binomial", "default") else _described(priors),
+        list(parts),
+    )

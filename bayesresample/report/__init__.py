@@ -1,0 +1,1 @@
+"""Reports that set credible and bootstrap intervals side by side."""

@@ -1,0 +1,162 @@
+"""The report on a regression's coefficients."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesresample.core.diagnostics import worst_figures
+from bayesresample.core.intervals import interval_from
+from bayesresample.core.scores import normal_score
+from bayesresample.display.text import percent
+from bayesresample.models.regressing import regression
+from bayesresample.report import wording
+from bayesresample.report.document import Report
+from bayesresample.report.request import Request
+from bayesresample.report.rows import BAYESIAN, BCA, DEFAULT, Quantity, Row, as_rope, as_table, outside_rows
+
+_SCALES = {"gaussian": "", "binomial": ", in log odds", "poisson": ", on the log scale"}
+
+
+def _classical(fit: Any, quantity: Quantity, quasi: bool) -> Row:
+    glm, estimate = fit._model.glm, fit.estimate[quantity.name]
+    error = fit.model_se[quantity.name] * (np.sqrt(fit.dispersion) if quasi else 1)
+    df = glm.residual_df if quasi or fit.family == "gaussian" else np.inf
+    interval = interval_from(
+        lambda p: (estimate + error * normal_score(p, df=df), 0), quantity.level, "two-sided", ""
+    )
+    name = (
+        "Student t" if fit.family == "gaussian" else f"quasi-{fit.family}" if quasi else f"{fit.family} Wald"
+    )
+    return quantity.row("classical", f"classical ({name})", estimate, interval)
+
+
+def report_on_regression(
+    formula: str, data: pd.DataFrame, family: str, design: dict[str, Any], with_model: bool, request: Request
+) -> Report:
+    run = partial(regression, formula, data, **design, **request.running)
+    fit = run(family="poisson" if family == "negative_binomial" else family, n_resamples=request.n_resamples)
+    model, independent = (
+        fit._model,
+        not (fit._model.design.clustered or fit._model.design.stratum is not None),
+    )
+    weighted = run(family=fit.family, method="bayesian_bootstrap", draws=request.n_resamples + 1)
+    # A family that was named is honoured. The one that the data call for is always shown.
+    called_for = "negative_binomial" if fit.family == "poisson" and model.is_overdispersed else fit.family
+    families = (
+        dict.fromkeys([called_for] if family == "auto" else [family, called_for])
+        if with_model and independent
+        else {}
+    )
+    posteriors = [run(family=own, method="posterior", priors=request.priors) for own in families]
+    intervals = {
+        approach: fit._intervals(method, request.level, "two-sided", None)
+        for approach, method in ((DEFAULT, "auto"), (BCA, "bca"))
+    }
+    rows, checks = (
+        {},
+        [
+            f"Bootstrap: {fit.n_failed:,} resamples lost rank, and {fit.n_separated:,} were separated.",
+            *(f"{line}." for line in fit._model_lines()),
+        ],
+    )
+    for k, term in enumerate(model.terms):
+        quantity = Quantity(
+            term, f"coefficient of {term}{_SCALES[fit.family]}", request.level, 0.0, as_rope(request.rope, 0)
+        )
+        own = (
+            [_classical(fit, quantity, family != fit.family and model.is_overdispersed)]
+            if independent
+            else []
+        )
+        own += [
+            quantity.resampled(approach, fit.estimate[term], each[k]) for approach, each in intervals.items()
+        ]
+        own.append(quantity.credible(BAYESIAN, BAYESIAN, weighted.draws[..., k]))
+        own += [
+            quantity.credible(
+                "model posterior", f"model posterior ({p.family.replace('_', ' ')})", p.draws[..., k]
+            )
+            for p in posteriors
+        ]
+        given, their_checks = outside_rows(quantity, request.outside_for(term, len(model.terms) == 1))
+        rows[term], checks = own + given, checks + their_checks
+    request.check_all_placed(model.terms)
+    checks += [
+        f"Posterior ({p.family.replace('_', ' ')}): {worst_figures(p.diagnostics)}." for p in posteriors
+    ]
+    notes = [note for result in (fit, weighted, *posteriors) for note in result.notes]
+    notes += [
+        "There is no classical interval or model posterior, because they would ignore the clusters or strata."
+    ] * (not independent)
+    table = as_table([row for own in rows.values() for row in own], request.level, request.rope is not None)
+    glm, unit = model.glm, model.design.unit_name
+    residuals = [glm.y - glm.mean] if fit.family == "gaussian" else []
+    reasons = wording.likely_reasons(
+        residuals, glm.pool.n_units, unit, own_priors=request.has_priors, ties_matter=False
+    )
+    if model.is_overdispersed:
+        reasons.append(
+            f"The dispersion is {fit.dispersion:.3g}, so intervals that take the {fit.family} model at its "
+            "word are too narrow."
+        )
+    if (leverage := glm.leverage.max()) > max(0.5, 2 * len(model.terms) / len(glm.y)):
+        reasons.append(
+            f"One row has a leverage of {leverage:.2f}, and resamples that lack it give a very different fit."
+        )
+    modelled = "".join(
+        f" The {p.family.replace('_', ' ')} posterior ({p._remarks[-1].lower()}) has {len(p.draws)} "
+        f"Metropolis-Hastings chains of {p.draws.shape[1]:,} draws."
+        for p in posteriors
+    )
+    return Report(
+        title=model.title[0].upper() + model.title[1:],
+        finding=_finding(rows, request.level),
+        table=table,
+        agreement=wording.agreement(
+            {term: wording.disagreement(own, 0.0) for term, own in rows.items()}, reasons
+        ),
+        diagnostics=checks,
+        notes=list(dict.fromkeys(notes)),
+        methods=(
+            f"We fitted the {model.title} to {model.design.describe()}. {percent(request.level)} confidence "
+            f"intervals come from {request.n_resamples:,} resamples of {unit}s, studentized by the sandwich "
+            f"standard error, and by BCa. The {BAYESIAN} has {request.n_resamples + 1:,} draws.{modelled} "
+            "Credible intervals are equal-tailed. The intervals are not adjusted for the number of terms."
+        ),
+        settings=request.settings | {"formula": formula, "family": fit.family, "unit": unit},
+        figures=[
+            (
+                "The outcome against its fitted value, and each method's estimate and interval.",
+                partial(_figure, fit, table),
+            )
+        ],
+    )
+
+
+def _finding(rows: dict[str, list[Row]], level: float) -> list[str]:
+    clear, mixed, open_ = [], [], []
+    for term, own in rows.items():
+        excluding = [row["low"] > 0 or row["high"] < 0 for row in own]
+        if term != "Intercept" or len(rows) == 1:
+            default = next(row for row in own if row["approach"] == DEFAULT)
+            (clear if all(excluding) else mixed if any(excluding) else open_).append((term, default))
+    sentences = [
+        f"The {row['estimates']} is {wording.interval_told(row, level)}. Every method's interval excludes 0."
+        for _, row in clear
+    ]
+    for terms, text in (
+        (mixed, "Whether the interval excludes 0 depends on the method for"),
+        (open_, "Every method's interval includes 0 for"),
+    ):
+        sentences += [f"{text} {wording.joined([term for term, _ in terms])}."] if terms else []
+    return sentences
+
+
+def _figure(fit: Any, table: pd.DataFrame) -> Any:
+    from bayesresample.display import reports
+
+    glm, outcome = fit._model.glm, fit._model.matrices.outcome_names[-1]
+    raw = partial(reports.draw_scatter, x=glm.mean, y=glm.y, names=("Fitted", outcome), diagonal=True)
+    return reports.report_figure(raw, table, 0.0, None, same_scale=False)

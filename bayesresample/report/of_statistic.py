@@ -1,0 +1,323 @@
+"""The report on a statistic of one sample, or of groups against a reference."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesresample.core.design import Design
+from bayesresample.core.diagnostics import worst_figures
+from bayesresample.display.text import number, percent
+from bayesresample.errors import InputError
+from bayesresample.models.samples import NoModel, model_draws
+from bayesresample.report import wording
+from bayesresample.report.document import Report
+from bayesresample.report.request import Request
+from bayesresample.report.rows import BAYESIAN, BCA, DEFAULT, Quantity, Row, as_rope, as_table, outside_rows
+from bayesresample.resampling import classical
+from bayesresample.resampling.bayesian import bayesian_bootstrap
+from bayesresample.resampling.bootstrap_testing import bootstrap_test
+from bayesresample.resampling.bootstrapping import bootstrap
+from bayesresample.resampling.estimator import Estimator, bind
+from bayesresample.resampling.permuting import permutation_test
+from bayesresample.resampling.statistics.base import ALL_GROUPS
+
+
+@dataclass
+class _Comparison:
+    """Every method's answer for one sample, or one pair of groups."""
+
+    estimator: Estimator
+    quantity: Quantity
+    rows: list[Row] = field(default_factory=list)
+    tests: list[Row] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    model: str = ""
+
+
+def _quantity(estimator: Estimator, level: float, request: Request, null_value: float | None) -> Quantity:
+    design, name = estimator.design, wording.statistic_name(estimator.statistic.name)
+    is_ratio = estimator.contrast == "ratio" or estimator.statistic.name in ("ratio", "variance_ratio")
+    columns = estimator.title.removeprefix(estimator.statistic.name).removesuffix(f": {estimator.direction}")
+    if design.source is not None and estimator.statistic.n_columns == 1:
+        own = design.source.names[0]
+        estimates = f"{name} of the paired differences" + f" in {own}" * (own not in ("", "value"))
+    elif design.n_groups > 1 and estimator.statistic.n_groups == 1:
+        estimates = f"{'ratio of' if is_ratio else 'difference in'} the {name}{columns}"
+    else:
+        estimates = f"{name}{columns}"
+    neutral = float(is_ratio) if null_value is None else null_value
+    direction = f" ({estimator.direction})" if estimator.direction else ""
+    return Quantity(
+        estimator.direction or estimates,
+        estimates + direction,
+        level,
+        neutral,
+        as_rope(request.rope, float(is_ratio)),
+    )
+
+
+def _add_intervals(
+    found: _Comparison, design: Design, statistic: Any, contrast: str, request: Request
+) -> None:
+    estimator, quantity = found.estimator, found.quantity
+    result = bootstrap(
+        design, statistic, contrast=contrast, n_resamples=request.n_resamples, **request.running
+    )
+    for method in classical.available(estimator, 0)[:1]:
+        name = f"classical ({classical.TITLES[method]})"
+        found.rows.append(
+            quantity.row("classical", name, result.estimate, result.interval(method, quantity.level))
+        )
+    found.rows += [
+        quantity.resampled(approach, result.estimate, result.interval(method, quantity.level))
+        for approach, method in ((DEFAULT, "auto"), (BCA, "bca"))
+    ]
+    error = max(row["mc_error"] for row in found.rows)
+    found.checks.append(
+        f"Bootstrap: SE {number(result.se, None, 3)}, bias {number(result.bias, None, 2)}, "
+        f"{result.n_failed:,} failed resamples, limits good to about {number(error, None, 1)}."
+    )
+    found.notes += result.notes
+    if estimator.statistic.compiled or getattr(estimator.statistic, "takes_weights", False):
+        posterior = bayesian_bootstrap(
+            design, statistic, contrast=contrast, draws=request.n_resamples + 1, **request.running
+        )
+        found.rows.append(quantity.credible(BAYESIAN, BAYESIAN, posterior.draws))
+        found.notes += posterior.notes
+    else:
+        found.notes.append("There is no Bayesian bootstrap, because the statistic has no weights parameter.")
+
+
+def _add_model(found: _Comparison, model: str, request: Request) -> None:
+    try:
+        drawn = model_draws(found.estimator, model, request.priors, request.seed, request.progress)
+    except NoModel as reason:
+        if model != "auto" or request.has_priors:
+            raise InputError(
+                f"No model can be fitted here: {reason}. Leave out model= and priors=."
+            ) from None
+        found.notes.append(f"There is no model posterior, because {reason}.")
+        return
+    found.rows.append(
+        found.quantity.credible("model posterior", f"model posterior ({drawn.name})", drawn.values)
+    )
+    found.checks.append(
+        f"Model posterior: {worst_figures(pd.concat([part.diagnostics for part in drawn.parts]))}."
+    )
+    found.notes += [note for part in drawn.parts for note in part.notes]
+    chains, draws = drawn.values.shape
+    found.model = (
+        f" The model posterior ({drawn.name}; priors: {drawn.priors}) has {chains} Metropolis-Hastings "
+        f"chains of {draws:,} draws."
+    )
+
+
+def _add_tests(
+    found: _Comparison,
+    design: Design,
+    statistic: Any,
+    contrast: str,
+    null_value: float | None,
+    request: Request,
+) -> None:
+    """Means are tested by Welch's t, which holds its level best when the spreads differ."""
+    is_mean = found.estimator.is_mean
+    data = (
+        found.estimator.design
+        if is_mean and found.estimator.contrast != "ratio" and design.source is None and not design.paired
+        else design
+    )
+    options = {"n_resamples": request.n_resamples, "null_value": null_value or 0.0, **request.running}
+    plain_mean = is_mean and all(column.dtype.kind in "fb" for column in data.columns)
+    runs = {
+        "permutation": partial(permutation_test, data, None)
+        if plain_mean
+        else partial(permutation_test, data, statistic, contrast=contrast)
+    }
+    if plain_mean:
+        runs["shifted bootstrap"] = partial(bootstrap_test, data, None)
+    for name, run in runs.items():
+        try:
+            result = run(**options)
+        except InputError as reason:
+            found.notes.append(f"There is no {name} test. {reason}")
+            continue
+        found.tests.append(
+            {
+                "quantity": found.quantity.name,
+                "method": name + ", exact" * result.exact,
+                "null": result.null,
+                "statistic": result.statistic,
+                "pvalue": result.pvalue,
+            }
+        )
+        found.notes += result.notes
+
+
+def _holm(pvalues: pd.Series) -> pd.Series:
+    ordered = pvalues.sort_values()
+    return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
+
+
+def _finding(found: _Comparison, level: float, compares: bool) -> str:
+    quantity, default = found.quantity, next(row for row in found.rows if row["approach"] == DEFAULT)
+    text = f"The {quantity.estimates} is {wording.interval_told(default, level)}."
+    credible = [
+        row for row in found.rows if row["kind"] == "credible" and row["approach"] != "given posterior"
+    ]
+    if compares:
+        text += f" {wording.verdict(found.rows, quantity.neutral)}"
+    if credible and (compares or quantity.rope):
+        row = credible[-1]
+        chances = [f"above {quantity.neutral:g} is {wording.chance(row['p_positive'])}"] * compares
+        if quantity.rope:
+            chances.append(
+                "negligible ({:.4g} to {:.4g}) is {}".format(
+                    *quantity.rope, wording.chance(row["p_negligible"])
+                )
+            )
+        text += f" By the {row['approach']}, the probability that it is {', and that it is '.join(chances)}."
+    return text
+
+
+def report_on_statistic(
+    design: Design,
+    statistic: Any,
+    contrast: str,
+    model: str | None,
+    null_value: float | None,
+    request: Request,
+) -> Report:
+    others = range(1, design.n_groups)
+    designs = [design.of_groups(0, other) for other in others] if len(others) > 1 else [design]
+    level, comparisons = 1 - (1 - request.level) / len(designs), []
+    for own in designs:
+        estimator = bind(own, statistic, contrast)
+        if estimator.is_vector or estimator.statistic.n_groups == ALL_GROUPS or estimator.statistic.distance:
+            raise InputError(
+                "compare reports one number that can be higher or lower, such as a mean. Call it once for "
+                "each."
+            )
+        found = _Comparison(estimator, _quantity(estimator, level, request, null_value))
+        compares = own.n_groups > 1 or estimator.statistic.n_columns > 1 or null_value is not None
+        _add_intervals(found, own, statistic, contrast, request)
+        if model is not None:
+            _add_model(found, model, request)
+        if compares:
+            _add_tests(found, own, statistic, contrast, null_value, request)
+        rows, checks = outside_rows(
+            found.quantity, request.outside_for(found.quantity.name, len(designs) == 1)
+        )
+        found.rows += rows
+        found.checks += checks
+        comparisons.append(found)
+    return _assemble(design, comparisons, compares, request)
+
+
+def _assemble(design: Design, comparisons: list[_Comparison], compares: bool, request: Request) -> Report:
+    first, count = comparisons[0], len(comparisons)
+    request.check_all_placed([found.quantity.name for found in comparisons])
+    table = as_table(
+        [row for found in comparisons for row in found.rows], request.level, request.rope is not None
+    )
+    tests, adjusted = pd.DataFrame([row for found in comparisons for row in found.tests]), ""
+    if count > 1:
+        table["adjustment"] = f"Bonferroni, {count} comparisons"
+        adjusted = (
+            f" To allow for {count} comparisons, each interval is at the level "
+            f"{percent(round(first.quantity.level, 4))} (Bonferroni), and p-values are adjusted by Holm's "
+            "method."
+        )
+        if len(tests):
+            tests = tests.assign(
+                unadjusted=tests["pvalue"],
+                pvalue=tests.groupby(tests["method"].str[:7])["pvalue"].transform(_holm),
+            )
+    samples = [
+        column
+        for found in comparisons
+        for pool in found.estimator.design.pools
+        for column in pool.columns
+        if design.frame is None
+    ]
+    fewest = min(pool.n_units for pool in design.layouts)
+    reasons = wording.likely_reasons(
+        samples, fewest, design.unit_name, own_priors=request.has_priors, ties_matter=True
+    )
+    told = {
+        found.quantity.name: wording.disagreement(found.rows, found.quantity.neutral if compares else None)
+        for found in comparisons
+    }
+    default = next(row["method"] for row in first.rows if row["approach"] == DEFAULT)
+    within = " within each group" * (len(design.blocks) > 1) + " and stratum" * (design.stratum is not None)
+    methods = (
+        f"We estimated the {wording.joined([found.quantity.estimates for found in comparisons])} from "
+        f"{design.describe()}. {percent(request.level)} confidence intervals come from the {default} and the "
+        f"{BCA}, with {request.n_resamples:,} resamples of "
+        f"{design.unit_name}s{within.replace(' and', ' within each') if len(design.blocks) == 1 else within}."
+        + f" The {BAYESIAN} has {request.n_resamples + 1:,} draws."
+        * any(row["approach"] == BAYESIAN for row in first.rows)
+        + first.model
+        + " Credible intervals are equal-tailed, and their estimates are medians."
+        + f" Tests are two-sided, with {request.n_resamples:,} resamples unless they are exact."
+        * bool(len(tests))
+        + adjusted
+    )
+    label = (
+        (lambda found, text: f"{found.quantity.name}. {text}") if count > 1 else (lambda found, text: text)
+    )
+    whole = (
+        first.quantity.estimates.removesuffix(f" ({first.quantity.name})")
+        if count > 1
+        else first.quantity.estimates
+    )
+    return Report(
+        title=whole[0].upper() + whole[1:],
+        finding=[_finding(found, request.level, compares) for found in comparisons]
+        + [adjusted.strip()] * (count > 1),
+        table=table,
+        tests=tests,
+        agreement=wording.agreement(told, reasons),
+        diagnostics=[label(found, check) for found in comparisons for check in found.checks],
+        notes=list(dict.fromkeys([*design.notes, *(note for found in comparisons for note in found.notes)])),
+        methods=methods,
+        settings=request.settings
+        | {
+            "statistic": first.estimator.statistic.name,
+            "contrast": first.estimator.direction if count == 1 else None,
+            "unit": design.unit_name,
+        },
+        figures=[
+            (
+                "The data, and each method's estimate and interval.",
+                partial(_figure, design, first.estimator, table, first.quantity, compares),
+            )
+        ],
+    )
+
+
+def _figure(
+    design: Design, estimator: Estimator, table: pd.DataFrame, quantity: Quantity, compares: bool
+) -> Any:
+    from bayesresample.display import reports
+
+    if estimator.statistic.n_columns == 2 and design.frame is None:
+        own = estimator.design
+        raw = partial(reports.draw_scatter, x=own.columns[0], y=own.columns[1], names=own.names)
+    else:
+        shown = design if design.frame is None else replace(design, columns=(np.full(design.n_rows, "rows"),))
+        samples = [shown.columns[0][rows] for rows in design.group_rows]
+        raw = partial(
+            reports.draw_groups,
+            samples=samples,
+            labels=design.labels,
+            name=design.names[0],
+            paired=design.paired,
+        )
+    return reports.report_figure(
+        raw, table, quantity.neutral if compares else None, quantity.rope, same_scale=True
+    )
