@@ -82,3 +82,33 @@ def test_both_engines_work_from_a_read_only_install(package, source, tmp_path):
 def test_importing_and_asking_for_help_load_nothing_heavy():
     code = "import sys, bayesresample.cli; print({'numpy', 'pandas', 'numba'} & set(sys.modules))"
     assert call(sys.executable, "-c", code, cwd=ROOT) == "set()\n"
+
+
+@pytest.mark.slow
+def test_the_first_run_says_that_it_is_compiling_and_compiles_only_what_it_uses(tmp_path):
+    code = "import sys, bayesresample as br; sys.stderr.isatty = lambda: True; br.jackknife(range(9), 'mean')"
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "cwd": ROOT, "capture_output": True}
+    first, second = (subprocess.run([sys.executable, "-c", code], check=True, **options).stderr for _ in "ab")
+    assert (first.count(b"Compiling"), second) == (1, b"")
+    assert {path.name.split(".")[0] for path in tmp_path.rglob("*.nbi")} == {"sum_kernels"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "job",
+    [
+        "br.bootstrap(np.random.rand(10**6), 'median', n_resamples=size)",
+        "br.metropolis([1, 2, 3], draws=size, thin=size)",
+        "br.regression('y ~ x1', br.datasets.simulate_imbalanced(10**5), family='binomial', "
+        "n_resamples=size)",
+    ],
+)
+def test_ctrl_c_stops_a_run_that_would_take_hours(job):
+    code = (
+        "import signal, threading, numpy as np, bayesresample as br\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        f"size = 200\n{job}\nsize = 10**6\n"
+        "threading.Timer(1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()\n"
+        f"try: {job}\nexcept KeyboardInterrupt: print('stopped')"
+    )
+    assert call(sys.executable, "-c", code, cwd=ROOT, timeout=120) == "stopped\n"

@@ -153,7 +153,7 @@ def regression(options: Options) -> int:
     formula, level = options.pop("formula"), take(options, "level")
     result = br.regression(formula, table, **options)
     # The report sets the methods side by side, which it can do for a plain fit.
-    shared = {
+    shared: Options = {"family": "gaussian"} | {
         name: given
         for name, given in options.items()
         if name not in ("method", "draws", "warmup", "chains", "rng")
@@ -161,7 +161,7 @@ def regression(options: Options) -> int:
     report = (
         None
         if "rebalance" in options or "method" in options
-        else lambda: br.compare(table, formula, **{"family": "gaussian"} | shared, **level, rng=result.seed)
+        else lambda: br.compare(table, formula, **shared, **level, rng=result.seed)
     )
     settings = options | {"formula": formula, "family": result.family}
     return output.finish(result, _labelled(result.summary(**level)), settings, table, report)
@@ -171,10 +171,11 @@ def series(options: Options) -> int:
     output = _Output(options)
     table = read_for(options, "time") if "file" in options else br.datasets.two_group_article()
     asked, resampling = take(options, "level", "rope"), take(options, "n_resamples")
-    options.pop("independent", None)
+    if options.pop("independent", False):
+        options["subject"] = None
     if "time_step" in options and pd.notna(step := pd.to_numeric(options["time_step"], errors="coerce")):
         options["time_step"] = float(step)
-    fit = br.two_group_series(table, **{"subject": None} | options)
+    fit = br.two_group_series(table, **options)
     summary = fit.summary(**asked).reset_index()
     if "table" in output.paths:
         write_csv(summary, output.paths["table"])
@@ -191,7 +192,11 @@ def series(options: Options) -> int:
             "pointwise_windows": fit.windows(False, **asked),
         }
         about = {"diagnostics": fit.diagnostics.reset_index(), "notes": fit.notes}
-        print(as_json(tables | about | {"settings": settings | fit.settings | {"version": br.__version__}}))
+        print(
+            as_json(
+                tables | about | {"settings": settings | dict(fit.settings) | {"version": br.__version__}}
+            )
+        )
     else:
         print(fit.finding(**asked))
     return 0 if fit.converged else NOT_CONVERGED

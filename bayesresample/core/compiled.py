@@ -8,8 +8,30 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from bayesresample.core.progress import announce
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _FirstCompilation(event.Listener):
+    """Explains, once, the pause while a kernel that is not yet in the cache compiles."""
+
+    told = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.told and str(compiling.data["dispatcher"].py_func.__module__).startswith(
+            "bayesresample."
+        ):
+            self.told = True
+            announce("Compiling what this call needs. That takes some seconds, the first time only.", None)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompilation())
 
 
 def _compile(function: Function, *signature: Any, **options: Any) -> Function:

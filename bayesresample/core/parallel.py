@@ -1,9 +1,10 @@
 """Spreading work: compiled kernels over threads, and Python callables over joblib's processes."""
 
 import os
+import pickle
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from threading import Event
 from typing import TypeVar
@@ -51,7 +52,8 @@ def _backend_is_set() -> bool:
     return joblib is not None and type(joblib.parallel.get_active_backend()[0]).__name__ != "LokyBackend"
 
 
-def _stacked(work: Callable[[slice], np.ndarray], blocks: Sequence[slice]) -> np.ndarray:
+def _stacked(packed: np.ndarray, blocks: Sequence[slice]) -> np.ndarray:
+    work = pickle.loads(packed.data)
     return np.concatenate([work(block) for block in blocks])
 
 
@@ -96,13 +98,24 @@ class Runner:
         return np.concatenate(rows)
 
     def _on_processes(
-        self, work: Callable[[slice], np.ndarray], blocks: Sequence[slice]
+        self, work: Callable[[slice], np.ndarray], blocks: Sequence[slice], retries: int = 3
     ) -> Iterator[np.ndarray]:
-        from joblib import Parallel, delayed
+        import cloudpickle
+        import joblib
 
-        workers = resolve_workers(self.workers)
-        # Each task carries the data, so there are only enough of them to share the load.
-        tasks = [
-            delayed(_stacked)(work, blocks[part]) for part in spans(len(blocks), len(blocks) // (8 * workers))
-        ]
-        return Parallel(workers, return_as="generator")(tasks)
+        workers = -1 if _backend_is_set() and self.workers is None else resolve_workers(self.workers)
+        # As one array the work, with its data, is sent once: joblib maps large arrays into the memory
+        # of local workers, and scatters them on Dask.
+        packed = np.frombuffer(cloudpickle.dumps(work), dtype=np.uint8)
+        parts = spans(len(blocks), len(blocks) // (8 * joblib.effective_n_jobs(workers)))
+        tasks = [joblib.delayed(_stacked)(packed, blocks[part]) for part in parts]
+        done = 0
+        try:
+            for outcome in joblib.Parallel(workers, return_as="generator")(tasks):
+                done += 1
+                yield outcome
+        except CancelledError:
+            # A worker died with the only copy of the scattered data. What is left is sent again.
+            if not retries:
+                raise
+            yield from self._on_processes(work, blocks[parts[done].start :], retries - 1)

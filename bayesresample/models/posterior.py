@@ -84,7 +84,7 @@ def _generalised(model: Model, prior: Prior, settings: Settings) -> ChainPosteri
 
     with np.errstate(all="ignore"):
         peak, covariance = _peak(model, prior, log_densities)
-    return sample_near_peak(log_densities, peak, covariance, settings)
+    return sample_near_peak(log_densities, peak, covariance, settings, cost=len(glm.y))
 
 
 def _peak(model: Model, prior: Prior, log_densities: LogDensities) -> tuple[np.ndarray, np.ndarray]:

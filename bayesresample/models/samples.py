@@ -66,18 +66,20 @@ def _fit(y: np.ndarray, family: str, priors: Any, **options: Any) -> Any:
 def _distribution(model: str, sample: np.ndarray, priors: Any, **options: Any) -> tuple[Any, ChainPosterior]:
     """One group's distribution, with arrays of draws as its parameters, and the chains that drew them."""
     if model == "binomial":
-        shapes = {"default": (0.5, 0.5), "flat": (1, 1)}.get(priors) if isinstance(priors, str) else priors
+        shapes: Any = (
+            {"default": (0.5, 0.5), "flat": (1, 1)}.get(priors) if isinstance(priors, str) else priors
+        )
         if (
             not is_binary(sample)
             or np.shape(shapes) != (2,)
-            or not all(isinstance(s, numbers.Real) and s > 0 for s in shapes)
-        ):  # type: ignore[union-attr, operator]
+            or not all(isinstance(s, numbers.Real) and float(s) > 0 for s in shapes)
+        ):
             raise InputError(
                 "The binomial model needs 0/1 values. Its priors are two Beta shapes, such as (1, 1)."
             )
         drawn = beta_sampler(
             *np.add(shapes, [sample.sum(), len(sample) - sample.sum()]), draws=_DRAWS, **options
-        )  # type: ignore[arg-type]
+        )
         return stats.bernoulli(drawn.draws), drawn
     if model == "lognormal" and sample.min() <= 0:
         raise InputError('The lognormal model needs positive values. Use model="normal" or "counts".')

@@ -136,7 +136,7 @@ def report_on_regression(
 
 
 def _finding(rows: dict[str, list[Row]], level: float) -> list[str]:
-    clear, mixed, open_ = [], [], []
+    clear, mixed, open_ = (list[tuple[str, Row]]() for _ in range(3))
     for term, own in rows.items():
         excluding = [row["low"] > 0 or row["high"] < 0 for row in own]
         if term != "Intercept" or len(rows) == 1:

@@ -175,11 +175,8 @@ def _finding(found: _Comparison, level: float, compares: bool) -> str:
         row = credible[-1]
         chances = [f"above {quantity.neutral:g} is {wording.chance(row['p_positive'])}"] * compares
         if quantity.rope:
-            chances.append(
-                "negligible ({:.4g} to {:.4g}) is {}".format(
-                    *quantity.rope, wording.chance(row["p_negligible"])
-                )
-            )
+            low, high = quantity.rope
+            chances.append(f"negligible ({low:.4g} to {high:.4g}) is {wording.chance(row['p_negligible'])}")
         text += f" By the {row['approach']}, the probability that it is {', and that it is '.join(chances)}."
     return text
 

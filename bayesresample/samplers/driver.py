@@ -75,7 +75,7 @@ class Chain(ABC):
     """A state and its random streams. Proposals and thresholds have a stream each."""
 
     compiled = True  # safe on threads
-    fixed_blocks = False  # set where the draws depend on how the steps are cut into blocks
+    fixed_block = 0  # steps; set where the draws depend on how the steps are cut into blocks
 
     def __init__(self, settings: Settings, index: int) -> None:
         self.rng, self.threshold_rng = (child_generator(settings.seed, index, k) for k in (0, 1))
@@ -117,7 +117,7 @@ def _run(
     stop: Event | None = None,
 ) -> tuple[np.ndarray, int]:
     kept, accepted, thin = [], 0, settings.thin
-    done, end, size = -warmup, settings.draws * thin, _BLOCK if chain.fixed_blocks else 1024
+    done, end, size = -warmup, settings.draws * thin, chain.fixed_block or 1024
     while done < end and not (stop and stop.is_set()):
         steps, began = min(size, -done if done < 0 else end - done), time.perf_counter()
         states, moves = chain.advance(steps)
@@ -127,7 +127,8 @@ def _run(
             accepted += moves
         done += steps
         # Blocks grow while they stay short enough for Ctrl-C to be heard.
-        size = min(8 * size, _BLOCK) if time.perf_counter() - began < 0.03 else size
+        if not chain.fixed_block and time.perf_counter() - began < 0.03:
+            size = min(8 * size, _BLOCK)
         if tell:
             tell(steps)
     return np.concatenate(kept) if kept else np.empty(0), accepted

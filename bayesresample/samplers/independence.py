@@ -32,11 +32,10 @@ _TAIL_SAMPLE = 20_000
 
 
 class _Independent(Chain):
-    fixed_blocks = True
-
-    def __init__(self, settings: Settings, index: int, offer: Offer, compiled: bool) -> None:
+    def __init__(self, settings: Settings, index: int, offer: Offer, compiled: bool, cost: int) -> None:
         super().__init__(settings, index)
         self.offer, self.compiled = offer, compiled
+        self.fixed_block = min(max(2**25 // cost, 16), 2**15)
         for count in (8, _TAIL_SAMPLE):
             candidates, log_weights = offer(count, self.rng)
             if len(possible := np.flatnonzero(log_weights > -np.inf)):
@@ -56,10 +55,16 @@ class _Independent(Chain):
 
 
 def sample_independently(
-    offer: Offer, settings: Settings, pareto_k: float | None, *, thread_safe: bool, **about: Any
+    offer: Offer,
+    settings: Settings,
+    pareto_k: float | None,
+    *,
+    thread_safe: bool,
+    cost: int = 1,
+    **about: Any,
 ) -> ChainPosterior:
-    """Run the chains. The caller screens them."""
-    chains = [_Independent(settings, k, offer, thread_safe) for k in range(settings.chains)]
+    """Run the chains, in blocks that are shorter the more a candidate costs. The caller screens them."""
+    chains = [_Independent(settings, k, offer, thread_safe, cost) for k in range(settings.chains)]
     warmup = DEFAULT_WARMUP if settings.warmup is None else settings.warmup
     draws, rate = run_chains(chains, settings, warmup)
     fault = (

@@ -36,6 +36,7 @@ def sample_near_peak(
     peak: np.ndarray,
     covariance: np.ndarray,
     settings: Settings,
+    cost: int = 1,
 ) -> ChainPosterior:
     """Independent proposals from a Student distribution that is fitted to the target, if one fits well.
 
@@ -64,7 +65,7 @@ def sample_near_peak(
             "heading": "",
             "proposal": "a Student distribution fitted to the posterior",
         }
-        return sample_independently(offer, steps, None, thread_safe=True, **about)
+        return sample_independently(offer, steps, None, thread_safe=True, cost=cost, **about)
 
     def in_standard_units(z: np.ndarray) -> float:
         with np.errstate(all="ignore"):

@@ -177,7 +177,7 @@ def _labels(name: str, cells: list[str], codes: np.ndarray, conventions: Convent
         cell.casefold().replace(" ", "").removesuffix(".") if cell[1:] else cell.casefold() for cell in cells
     ]
     if not conventions.keep_case and len(set(folded)) < len(set(cells)):
-        uses, usual = np.bincount(codes[codes >= 0], minlength=len(cells)), {}
+        uses, usual = np.bincount(codes[codes >= 0], minlength=len(cells)), dict[str, str]()
         for k in np.argsort(-uses, kind="stable"):
             usual.setdefault(folded[k], cells[k])
         changed = {cell: usual[key] for cell, key in zip(cells, folded, strict=True) if cell != usual[key]}

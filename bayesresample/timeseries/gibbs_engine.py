@@ -50,7 +50,7 @@ class _Sampler:
         )
         self.pooled = None if subjects is None else pooled_room(subjects)
         self.run = functools.partial(kernels.run_chain, model, self.chain)
-        if subjects is not None:
+        if subjects is not None and self.pooled is not None:
             own = model._replace(total=model.total.copy())
             self.run = functools.partial(
                 kernels.run_chain_with_subjects, own, subjects, self.chain, self.pooled

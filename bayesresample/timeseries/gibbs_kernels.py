@@ -392,7 +392,7 @@ def _draw_departures(subjects: Subjects, chain: Chain, pooled: Pooled, rng: Gene
             gap, share = _subject_variances(subjects, chain.scales, t)[0], subjects.shares[group, t]
             p += gap * v + share * (shocks[group, t, 0] * gap / 2 + shocks[group, t, 1])
             v += share * shocks[group, t, 0]
-            sums[group, t] += subjects.count[group, t] * p
+            sums[group, t] += subjects.rows[group, t] * p
 
 
 # The state of the two groups is four numbers: the mean of each, and its velocity. Vectors of four are
@@ -442,8 +442,8 @@ def _filter_groups(
     J0 = J1 = J2 = J3 = e = (0.0, 0.0, 0.0, 0.0)
     explained, log_determinant, determinant = 0.0, 0.0, 1.0
     for t in range(model.gap.size, -1, -1):
-        J0 = (J0[0] + precision * subjects.count[0, t], J0[1], J0[2], J0[3])
-        J2 = (J2[0], J2[1], J2[2] + precision * subjects.count[1, t], J2[3])
+        J0 = (J0[0] + precision * subjects.rows[0, t], J0[1], J0[2], J0[3])
+        J2 = (J2[0], J2[1], J2[2] + precision * subjects.rows[1, t], J2[3])
         e = _plus(e, precision, (sums[0, t], 0.0, sums[1, t], 0.0))
         for which in range(_SOURCES - 1, -1 if t == 0 else 0, -1):
             u, variance = _source(model, subjects, chain, t, which)
@@ -498,7 +498,7 @@ def _draw_groups(
             a, b, d = a + change * (which == 0), b + change * (which == 1), d + change * (which == 2)
             rate += change * (which == 7)
         chain.curves[0, t], chain.curves[1, t], chain.curves[2, t] = a, d, drift
-        model.total[1, t] = sums[1, t] - subjects.count[1, t] * (x[2] - a - d)
+        model.total[1, t] = sums[1, t] - subjects.rows[1, t] * (x[2] - a - d)
 
 
 @kernel

@@ -97,7 +97,7 @@ def usual_step(times: pd.Index, subjects: np.ndarray) -> Any:
 def rounded(times: pd.Index, step: Any) -> tuple[pd.Index, str]:
     """The times at the nearest multiple of a step, and that step in words."""
     if times.dtype.kind == "f":
-        if not (isinstance(step, numbers.Real) and 0 < step < np.inf):
+        if not (isinstance(step, numbers.Real) and 0 < float(step) < np.inf):
             raise InputError(f"time_step={step!r} must be a positive number, or 0 to keep the exact times.")
         multiples, which = np.unique(np.round(times / step), return_inverse=True)
         return pd.Index(np.array([float(f"{k * step:.15g}") for k in multiples])[which]), f"{step:g}"

@@ -36,7 +36,7 @@ class Subjects(NamedTuple):
     about: np.ndarray  # (padded subject, 2): its rows in all, and their scatter about those means
     group: np.ndarray
     last: np.ndarray  # the last time at which each subject is seen
-    count: np.ndarray  # (2, T): the rows of each group
+    rows: np.ndarray  # (2, T): of each group
     shares: np.ndarray  # (2, T): one over the subjects who are seen then or later, or 0
     gap: np.ndarray  # as shares of the whole series
     span: float  # the whole series, in median gaps
@@ -99,7 +99,7 @@ def build_subjects(data: SeriesData) -> Subjects | None:
         about=np.column_stack([np.bincount(data.subject, minlength=padded), squares]),
         group=group,
         last=last,
-        count=data.cell_sums(),
+        rows=data.cell_sums(),
         shares=np.where(remaining > 0, 1 / np.maximum(remaining, 1), 0),
         gap=gap / gap.sum(),
         span=float(gap.sum()),

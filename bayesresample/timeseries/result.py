@@ -147,7 +147,8 @@ class SeriesFit(Result):
         wanted = questions.like_grid(self.times, times)
         curves = questions.curves_at(self._flat, self.data.grid, wanted, child_generator(self.seed, 12))
         return self._described(
-            bands.pointwise_table(*curves, check_level(level)).set_axis(wanted.rename("time")), level
+            bands.pointwise_table(curves[0], curves[1], check_level(level)).set_axis(wanted.rename("time")),
+            level,
         )
 
     def _runs(

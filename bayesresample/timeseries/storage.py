@@ -98,7 +98,7 @@ def load(path: PathLike) -> "SeriesFit":
     diagnostics = pd.DataFrame(**about["diagnostics"], columns=_CHECKS).rename_axis("variable")
     return SeriesFit(
         data=data,
-        draws={name: values.to_numpy() for name, values in tree["posterior"].data_vars.items()},
+        draws={str(name): values.to_numpy() for name, values in tree["posterior"].data_vars.items()},
         divergent=divergent,
         diagnostics=diagnostics.assign(divergences=divergent.sum()),
         **{name: about[name] for name in ("engine", "seed", "priors", "settings", "notes")},

@@ -1,0 +1,8 @@
+"""A correlation by the bootstrap, beside Fisher's interval."""
+
+import bayesresample as br
+
+result = br.bootstrap(br.datasets.iq(), "correlation", value=["verbal", "math"], rng=1)
+for method in ("auto", "percentile", "fisher"):
+    print(result.interval(method))
+result.plot().savefig("correlation.png")

@@ -1,0 +1,40 @@
+"""The examples and the code in the manual run, and the manual's names exist."""
+
+import re
+import runpy
+import shlex
+
+import pytest
+
+import bayesresample as br
+from bayesresample.cli import main
+from tests.helpers import ROOT
+
+pytestmark = pytest.mark.slow
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
+def test_an_example_prints_and_draws(example, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(example)
+    assert capsys.readouterr().out
+    assert (tmp_path / f"{example.stem}.png").stat().st_size > 5000
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
+def test_a_page_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text(encoding="utf-8"), {}
+    for language, code in re.findall(r"```(python|console)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(code, names)
+        for command in re.findall(r"^\$ bayesresample (.*)", code, re.MULTILINE):
+            assert main(shlex.split(command)) == 0
+    for link in re.findall(r"\]\(([^)#]+)", text):
+        assert (page.parent / link).exists()
+
+
+def test_the_reference_lists_every_public_name():
+    reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    assert [name for name in br.__all__ if not re.search(rf"`{name}\b", reference)] == []
