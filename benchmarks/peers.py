@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import tempfile
+import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 
@@ -37,14 +38,19 @@ def r_seconds(setup: str, code: str, **columns) -> float:
 def report(
     job: str, ours: Callable[[int | None], object], peers: dict[str, float], target: float = 2
 ) -> None:
-    """Print our time on all cores and on one, and the ratio to the fastest peer."""
+    """Print our time on all cores and on one, our peak allocation, and the ratio to the fastest peer."""
     ours(None)  # Compiles.
     everywhere, alone = (best_seconds(lambda workers=workers: ours(workers)) for workers in (None, 1))
+    tracemalloc.start()
+    ours(None)
+    megabytes = tracemalloc.get_traced_memory()[1] / 2**20
+    tracemalloc.stop()
     fastest = min(peers, key=peers.get)
     others = ", ".join(f"{name} {1000 * seconds:,.1f}" for name, seconds in peers.items())
     ratio = peers[fastest] / everywhere
     print(
-        f"{job}: {1000 * everywhere:,.2f} ms; {ratio:.1f}x {fastest} ({peers[fastest] / alone:.1f}x on one "
-        f"core), target {target}x{' MISSED' * (ratio < target)}   [{others}]",
+        f"{job}: {1000 * everywhere:,.2f} ms, {megabytes:.1f} MB; {ratio:.1f}x {fastest} "
+        f"({peers[fastest] / alone:.1f}x on one core), target {target}x{' MISSED' * (ratio < target)}   "
+        f"[{others}]",
         flush=True,
     )

@@ -99,8 +99,8 @@ def targets() -> None:
         report(f"plain callable, n = {n:,}", ours(x, plain), bootstrap_peers(x, plain, None))
 
 
-def others() -> None:
-    x, y = rng.normal(size=(2, 300))
+def others_at(n: int) -> None:
+    x, y = rng.normal(size=(2, n))
     for name, samples, function in (
         ("sd", (x,), np.std),
         ("trimmed_mean", (x,), lambda x, axis: stats.trim_mean(x, 0.2, axis)),
@@ -108,37 +108,41 @@ def others() -> None:
         ("spearman", (x, y), lambda x, y, axis: stats.spearmanrho(x, y, axis=axis).statistic),
     ):
         job = ours(samples, name, paired=len(samples) > 1)
-        report(f"{name}, n = 300", job, {"scipy": scipy_bootstrap(samples, function, paired=True)})
+        report(f"{name}, n = {n:,}", job, {"scipy": scipy_bootstrap(samples, function, paired=True)})
 
     def batched(x, axis):
         return x.mean(axis) ** 2
 
-    report("batched callable, n = 300", ours(x + 1, batched), {"scipy": scipy_bootstrap((x + 1,), batched)})
-    peer = best_seconds(lambda: StationaryBootstrap(10, x).conf_int(np.mean, B, method="percentile"))
-    report("stationary blocks, n = 300", ours(x, "mean", scheme="stationary"), {"arch": peer})
-    peer = r_seconds("library(boot)", f'boot(data$x, function(x, i) mean(x[i]), {B}, sim = "balanced")', x=x)
-    report("balanced, n = 300", ours(x, "mean", scheme="balanced"), {"boot": peer})
-    peer = best_seconds(lambda: np.quantile(rng.dirichlet(np.ones(300), 10_000) @ x, [0.025, 0.975]))
     report(
-        "Bayesian bootstrap, n = 300",
+        f"batched callable, n = {n:,}", ours(x + 1, batched), {"scipy": scipy_bootstrap((x + 1,), batched)}
+    )
+    peer = best_seconds(lambda: StationaryBootstrap(10, x).conf_int(np.mean, B, method="percentile"))
+    report(f"stationary blocks, n = {n:,}", ours(x, "mean", scheme="stationary"), {"arch": peer})
+    peer = r_seconds("library(boot)", f'boot(data$x, function(x, i) mean(x[i]), {B}, sim = "balanced")', x=x)
+    report(f"balanced, n = {n:,}", ours(x, "mean", scheme="balanced"), {"boot": peer})
+    peer = best_seconds(lambda: np.quantile(rng.dirichlet(np.ones(n), 10_000) @ x, [0.025, 0.975]))
+    report(
+        f"Bayesian bootstrap, n = {n:,}",
         lambda w: br.bayesian_bootstrap(x, "mean", workers=w).interval(),
         {"numpy": peer},
     )
     peer = best_seconds(lambda: resample.jackknife.variance(np.var, x))
-    report("jackknife, n = 300", lambda w: br.jackknife(x, "var", workers=w).se, {"resample": peer})
+    report(f"jackknife, n = {n:,}", lambda w: br.jackknife(x, "var", workers=w).se, {"resample": peer})
     test = f"pvalue(symmetry_test(x ~ factor(g) | factor(id), data, distribution = approximate({B})))"
-    pairs = {"x": np.r_[x, y], "g": np.repeat([0, 1], 300), "id": np.tile(np.arange(300), 2)}
+    pairs = {"x": np.r_[x, y], "g": np.repeat([0, 1], n), "id": np.tile(np.arange(n), 2)}
     peers = {"coin": r_seconds("suppressMessages(library(coin))", test, **pairs)}
     peers["scipy"] = scipy_permutation((y - x,), np.mean, permutation_type="samples")
-    report("sign flips, n = 300", lambda w: br.permutation_test((x, y), paired=True, workers=w).pvalue, peers)
+    report(
+        f"sign flips, n = {n:,}", lambda w: br.permutation_test((x, y), paired=True, workers=w).pvalue, peers
+    )
     test = f"pvalue(independence_test(y ~ x, data, distribution = approximate({B})))"
     peers = {"coin": r_seconds("suppressMessages(library(coin))", test, x=x, y=y)}
     report(
-        "association, n = 300",
+        f"association, n = {n:,}",
         lambda w: br.permutation_test((x, y), "correlation", paired=True, workers=w).pvalue,
         peers,
     )
-    table = rng.poisson(20, (4, 5))
+    table = 1 + rng.poisson(n / 20, (4, 5))
     peers = {
         "R": r_seconds(
             "", f"chisq.test(matrix(data$n, 5), simulate.p.value = TRUE, B = {B})", n=table.ravel()
@@ -147,7 +151,20 @@ def others() -> None:
             lambda: stats.chi2_contingency(table, False, method=stats.MonteCarloMethod(n_resamples=B))
         ),
     }
-    report("4 by 5 table", lambda w: br.contingency_test(table, workers=w).pvalue, peers)
+    report(
+        f"4 by 5 table, n = {table.sum():,}", lambda w: br.contingency_test(table, workers=w).pvalue, peers
+    )
+
+    def welch(x, y, axis):
+        return (y.mean(axis) - x.mean(axis)) / np.sqrt(x.var(axis) + y.var(axis))
+
+    peers = {"scipy": scipy_bootstrap((x - x.mean(), y - y.mean()), welch)}
+    report(f"bootstrap test, n = {n:,}", lambda w: br.bootstrap_test((x, y), workers=w).pvalue, peers)
+
+
+def others() -> None:
+    for n in (40, 400, 4000):
+        others_at(n)
 
 
 def memory() -> None:

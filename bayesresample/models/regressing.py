@@ -142,9 +142,10 @@ def regression(
                 dirichlet_posterior(estimator, count, seed, runner), model, *remarks
             )
         else:
-            evidence = ModelEvidence(
-                estimator, _plan(model, method, total, seed, multipliers), seed, runner, None, 50, True
-            )
+            plan = _plan(model, method, total, seed, multipliers)
+            # As in `prefers_studentized`. A model of one term is a mean.
+            studentize = method != "case" or len(model.terms) == 1
+            evidence = ModelEvidence(estimator, plan, seed, runner, None, 50, studentize)
             result = answers.RegressionBootstrap.around(summarise(evidence, method), model, *remarks)
     result.notes.extend(_dispersion_notes(model, method))
     return result

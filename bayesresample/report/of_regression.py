@@ -110,6 +110,7 @@ def report_on_regression(
         f"Metropolis-Hastings chains of {p.draws.shape[1]:,} draws."
         for p in posteriors
     )
+    resampled = list(table.loc[table["approach"].isin([DEFAULT, BCA]), "method"].unique())
     return Report(
         title=model.title[0].upper() + model.title[1:],
         finding=_finding(rows, request.level),
@@ -121,8 +122,9 @@ def report_on_regression(
         notes=list(dict.fromkeys(notes)),
         methods=(
             f"We fitted the {model.title} to {model.design.describe()}. {percent(request.level)} confidence "
-            f"intervals come from {request.n_resamples:,} resamples of {unit}s, studentized by the sandwich "
-            f"standard error, and by BCa. The {BAYESIAN} has {request.n_resamples + 1:,} draws.{modelled} "
+            f"intervals come from {request.n_resamples:,} resamples of {unit}s, by the "
+            f"{wording.joined(resampled)}. "
+            f"The {BAYESIAN} has {request.n_resamples + 1:,} draws.{modelled} "
             "Credible intervals are equal-tailed. The intervals are not adjusted for the number of terms."
         ),
         settings=request.settings | {"formula": formula, "family": fit.family, "unit": unit},

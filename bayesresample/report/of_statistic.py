@@ -226,8 +226,8 @@ def _assemble(design: Design, comparisons: list[_Comparison], compares: bool, re
         table["adjustment"] = f"Bonferroni, {count} comparisons"
         adjusted = (
             f" To allow for {count} comparisons, each interval is at the level "
-            f"{percent(round(first.quantity.level, 4))} (Bonferroni), and p-values are adjusted by Holm's "
-            "method."
+            f"{percent(round(first.quantity.level, 4))} (Bonferroni), so that together they hold "
+            f"{percent(request.level)}. P-values are adjusted by Holm's method."
         )
         if len(tests):
             tests = tests.assign(

@@ -31,7 +31,9 @@ def on_log_scale(estimator: Estimator) -> bool:
 def prefers_studentized(estimator: Estimator, plan: Plan) -> bool:
     if isinstance(plan, Blocks):
         return False
-    linear = estimator.is_mean or estimator.statistic.linear
+    # With a skewed predictor, most resamples of rows share the sandwich's underestimate of the error.
+    # A slope's studentized 95% interval then covers about 82%, and BCa with expanded tails 91%.
+    linear = estimator.is_mean or (estimator.statistic.linear and isinstance(plan, MadeValues))
     return (linear and estimator.contrast != "ratio") or on_log_scale(estimator)
 
 

@@ -317,3 +317,17 @@ def test_bad_input_names_its_cause(formula, options, cause):
 def test_new_rows_with_an_unknown_category_are_refused():
     with pytest.raises(br.InputError, match="'z', which the model never saw"):
         br.regression("y ~ g", study("gaussian"), n_resamples=99).predict({"g": "z"})
+
+
+@lenient
+def test_the_default_covers_a_slope_better_than_studentizing_where_the_predictor_is_skewed():
+    covered = []
+    for rng in np.random.default_rng(0).spawn(400):
+        x = rng.lognormal(size=30)
+        table = pd.DataFrame({"x": x, "y": x + x * rng.normal(size=30)})
+        fit = br.regression("y ~ x", table, n_resamples=999, rng=rng)
+        covered.append([low["x"] < 1 < high["x"] for low, high in map(fit.interval, ("auto", "studentized"))])
+    default, studentized = np.mean(covered, axis=0)
+    assert default > 0.85
+    assert default > studentized + 0.03
+    assert br.regression("y ~ 1", table, rng=1).interval().method == "studentized"

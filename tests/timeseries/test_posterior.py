@@ -38,6 +38,7 @@ def test_matches_the_reference_posterior(engine):
 
 
 @pytest.mark.stan
+@pytest.mark.filterwarnings("ignore:The fitted difference strays")  # Most raw means here are of one row.
 @pytest.mark.parametrize("subject", [None, pytest.param("id", marks=pytest.mark.slow)])
 def test_engines_agree_on_uneven_times_and_empty_cells(subject):
     table = br.datasets.simulate_two_group(n_times=14, n_series=(6, 3), missing=0.6, shift=1, rng=5)

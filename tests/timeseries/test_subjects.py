@@ -208,7 +208,8 @@ def test_model_checks(fit):
     assert independent.loo()[["unit", "n_units"]].tolist() == ["row", 209]
     theirs = arviz.loo(independent.to_arviz(), reff=1.0)
     assert independent.loo()["elpd"] == approx(getattr(theirs, "elpd", None) or theirs.elpd_loo, rel=1e-3)
-    assert fit.sensitivity()["prior"].max() < 0.05
+    # One curve says little about the size of its own drift, so that scale leans on its prior.
+    assert fit.sensitivity().query("prior > 0.05").index.tolist() == ["sigma_drift"]
     assert fit_series(priors={"sigma_obs": 0.03}).sensitivity().loc["sigma_obs", "prior"] > 0.05
     assert any("hold 9" in text for text in figure_text(fit.plot("predictive")))
 

@@ -24,7 +24,7 @@ class Statistic(ABC):
     positive: bool = False  # a scale, best studentized on the log scale
     distance: bool = False  # only large values speak against a null
     order_dependent: bool = False
-    linear: bool = False  # a slope or coefficient, best studentized
+    linear: bool = False  # a slope or coefficient
     cost: int = 1  # the work per row, against that of a mean
     components: tuple[str, ...] | None = None  # the names of a vector's elements
 
