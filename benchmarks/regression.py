@@ -2,7 +2,7 @@
 
     python -m benchmarks.regression [bootstraps] [validation]
 
-Our time is the whole call for 2,000 resamples, with the default interval, which is BCa. The
+Our time is the whole call for 2,000 resamples, with the default interval and BCa. The
 peers only refit, on arrays that are ready; they run fewer resamples, and their time is scaled up.
 """
 
@@ -49,7 +49,8 @@ def bootstrap_job(family: str, n: int, p: int, count: int, goal: int) -> None:
     in_r = r_seconds(setup, f"boot(y, function(y, i) {refit}$coefficients, {count})", **table)
 
     def ours(workers: int | None) -> None:
-        br.regression(formula, table, family=family, n_resamples=B, workers=workers).interval()
+        fit = br.regression(formula, table, family=family, n_resamples=B, workers=workers)
+        fit.interval(), fit.interval("bca")
 
     peers = {"statsmodels": best_seconds(loop) * B / count, "boot": in_r * B / count}
     report(f"{family}, {n:,} by {p}", ours, peers, goal)

@@ -45,10 +45,14 @@ class Derived:
         statistic = base.statistic
         assert isinstance(statistic, Coefficients)
         matrix = statistic.matrix if self.matrix is None else self.matrix @ statistic.matrix
+        rows = () if self.matrix is None else self.matrix
         changes = {
             "name": self.name,
             "components": self.components,
             "matrix": matrix,
+            "slopes": tuple(
+                k for k, row in enumerate(rows) if set(np.flatnonzero(row)) <= set(statistic.slopes)
+            ),
             "function": self.function,
         }
         return replace(base, statistic=replace(statistic, **changes))  # type: ignore[arg-type]

@@ -187,6 +187,9 @@ def _estimator(model: Model, balancer: Balancer | None) -> Estimator:
         name=model.title,
         components=model.terms,
         linear=True,
+        slopes=tuple(
+            k for k, term in enumerate(model.terms) if term != "Intercept" and glm.family == "gaussian"
+        ),
         cost=cost,
         glm=glm,
         matrix=glm.to_terms,

@@ -32,7 +32,7 @@ def prefers_studentized(estimator: Estimator, plan: Plan) -> bool:
     if isinstance(plan, Blocks):
         return False
     # With a skewed predictor, most resamples of rows share the sandwich's underestimate of the error.
-    # A slope's studentized 95% interval then covers about 82%, and BCa with expanded tails 91%.
+    # A slope's studentized 95% interval then covers little more than 80%.
     linear = estimator.is_mean or (estimator.statistic.linear and isinstance(plan, MadeValues))
     return (linear and estimator.contrast != "ratio") or on_log_scale(estimator)
 
@@ -94,7 +94,9 @@ class Request:
                 return self._within_possible_range(interval)
         if isinstance(plan, Parametric):
             return self._named("bc", expand)
-        return self._named("bca" if evidence.resamples_units else "percentile", expand)
+        # A least-squares slope has no bias to correct, and a row of high leverage misleads the acceleration.
+        is_slope = self.component in evidence.estimator.statistic.slopes
+        return self._named("bca" if evidence.resamples_units and not is_slope else "percentile", expand)
 
     def _is_unbounded(self, interval: Interval) -> bool:
         low_open = interval.low == -math.inf or (interval.detail.startswith("log") and interval.low == 0)

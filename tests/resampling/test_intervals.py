@@ -49,7 +49,7 @@ def test_one_sided_limits_and_several_levels(method):
     ("data", "statistic", "options", "method", "detail"),
     [
         ((X, Y), np.mean, {}, "studentized", ""),
-        ((X, Y), "slope", {"paired": True}, "bca", "expanded tails"),
+        ((X, Y), "slope", {"paired": True}, "percentile", "expanded tails"),
         ((X, Y), "slope", {"paired": True, "scheme": "wild"}, "studentized", ""),
         (X, "sd", {}, "studentized", "log scale"),
         ((X, Y), "sd", {"contrast": "ratio"}, "studentized", "log scale"),

@@ -25,6 +25,7 @@ class Statistic(ABC):
     distance: bool = False  # only large values speak against a null
     order_dependent: bool = False
     linear: bool = False  # a slope or coefficient
+    slopes: tuple[int, ...] = ()  # the components that are least-squares slopes
     cost: int = 1  # the work per row, against that of a mean
     components: tuple[str, ...] | None = None  # the names of a vector's elements
 

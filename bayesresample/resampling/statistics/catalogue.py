@@ -102,7 +102,7 @@ NAMED: dict[str, Statistic] = {
         Smooth(name="ratio", terms=TWO_MEANS, formula=lambda both: both.mean(1) / both.mean(0), n_columns=2),
         Smooth(name="correlation", terms=BOTH_SPREADS, formula=smooth.correlation, n_columns=2),
         Spearman(name="spearman", n_columns=2),
-        Smooth(name="slope", terms=LINE, formula=smooth.slope, n_columns=2, linear=True),
+        Smooth(name="slope", terms=LINE, formula=smooth.slope, n_columns=2, linear=True, slopes=(0,)),
         _of_groups("cohens_d", smooth.cohens_d),
         _of_groups("hedges_g", smooth.hedges_g),
         _of_groups("pooled_t", smooth.pooled_t),
