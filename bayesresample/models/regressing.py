@@ -143,8 +143,8 @@ def regression(
             )
         else:
             plan = _plan(model, method, total, seed, multipliers)
-            # As in `prefers_studentized`. A model of one term is a mean.
-            studentize = method != "case" or len(model.terms) == 1
+            # The coefficients of other families cover better unstudentized, where a predictor is skewed.
+            studentize = method != "case" or model.family == "gaussian"
             evidence = ModelEvidence(estimator, plan, seed, runner, None, 50, studentize)
             result = answers.RegressionBootstrap.around(summarise(evidence, method), model, *remarks)
     result.notes.extend(_dispersion_notes(model, method))

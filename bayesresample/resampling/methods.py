@@ -31,8 +31,6 @@ def on_log_scale(estimator: Estimator) -> bool:
 def prefers_studentized(estimator: Estimator, plan: Plan) -> bool:
     if isinstance(plan, Blocks):
         return False
-    # With a skewed predictor, most resamples of rows share the sandwich's underestimate of the error.
-    # A slope's studentized 95% interval then covers little more than 80%.
     linear = estimator.is_mean or (estimator.statistic.linear and isinstance(plan, MadeValues))
     return (linear and estimator.contrast != "ratio") or on_log_scale(estimator)
 
@@ -88,15 +86,18 @@ class Request:
         evidence, plan = self.evidence, self.evidence.plan
         if counted := binomial_method(evidence, self.component):
             return self._named(counted, False)
+        # A row of high leverage misleads both the sandwich and the acceleration. A least-squares slope
+        # has no bias to correct either.
+        statistic = evidence.estimator.statistic
+        if self.component in statistic.slopes and evidence.resamples_units and evidence.variance is None:
+            return self._named("percentile", expand)
         if evidence.studentize:
             interval = self._named("studentized", False)
             if not self._is_unbounded(interval):
                 return self._within_possible_range(interval)
-        if isinstance(plan, Parametric):
+        if isinstance(plan, Parametric) or (statistic.linear and evidence.resamples_units):
             return self._named("bc", expand)
-        # A least-squares slope has no bias to correct, and a row of high leverage misleads the acceleration.
-        is_slope = self.component in evidence.estimator.statistic.slopes
-        return self._named("bca" if evidence.resamples_units and not is_slope else "percentile", expand)
+        return self._named("bca" if evidence.resamples_units else "percentile", expand)
 
     def _is_unbounded(self, interval: Interval) -> bool:
         low_open = interval.low == -math.inf or (interval.detail.startswith("log") and interval.low == 0)

@@ -259,7 +259,7 @@ def test_predictions_and_functions_of_the_coefficients():
     assert tuple(ratio.interval("percentile")) == approx(
         [np.exp(side["a"]) for side in case.interval("percentile")]
     )
-    assert ratio.interval().method == "bca"
+    assert ratio.interval().method == "bc"
 
 
 @pytest.mark.parametrize("method", ["case", "jackknife", "bayesian_bootstrap", "posterior"])
@@ -330,4 +330,5 @@ def test_the_default_covers_a_slope_better_than_studentizing_where_the_predictor
     default, studentized = np.mean(covered, axis=0)
     assert default > 0.85
     assert default > studentized + 0.03
-    assert br.regression("y ~ 1", table, rng=1).interval().method == "studentized"
+    assert fit.interval().method.tolist() == ["studentized", "percentile"]
+    assert fit.derive({"x": 1}).interval().low == approx(fit.interval().low["x"])
