@@ -1,13 +1,16 @@
 """Spreading work: compiled kernels over threads, and Python callables over joblib's processes."""
 
+import itertools
 import os
 import pickle
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import closing
 from dataclasses import dataclass
-from threading import Event
-from typing import TypeVar
+from queue import SimpleQueue
+from threading import Event, Thread
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -27,18 +30,39 @@ def resolve_workers(workers: int | None) -> int:
 
 def on_threads(
     work: Callable[[Task], Outcome], tasks: Sequence[Task], workers: int, stop: Event | None = None
-) -> Iterator[Outcome]:
+) -> Generator[Outcome, None, None]:
     """The outcomes in order. Ctrl-C waits for tasks that have begun, so long ones must watch ``stop``."""
     if workers == 1 or len(tasks) == 1:
         yield from map(work, tasks)
         return
-    pool = ThreadPoolExecutor(min(workers, len(tasks)))
+    # A future for each task would keep this thread inside the executor's locks, which Ctrl-C can leave
+    # held for ever. A SimpleQueue is safe to interrupt.
+    finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
+    numbers, stopped, ready = itertools.count(), stop or Event(), {}
+
+    def take_tasks() -> None:
+        while not stopped.is_set() and (number := next(numbers)) < len(tasks):
+            try:
+                finished.put((number, work(tasks[number]), None))
+            except BaseException as error:
+                finished.put((number, None, error))
+
+    threads = [Thread(target=take_tasks) for _ in range(min(workers, len(tasks)))]
     try:
-        yield from pool.map(work, tasks)
+        for thread in threads:
+            thread.start()
+        for wanted in range(len(tasks)):
+            while wanted not in ready:
+                arrived = finished.get()
+                ready[arrived[0]] = arrived
+            _, outcome, failure = ready.pop(wanted)
+            if failure is not None:
+                raise failure
+            yield outcome
     finally:
-        if stop is not None:
-            stop.set()
-        pool.shutdown(cancel_futures=True)
+        stopped.set()
+        for thread in filter(Thread.is_alive, threads):
+            thread.join()
 
 
 def spans(total: int, size: int) -> list[slice]:
@@ -87,11 +111,11 @@ class Runner:
         elif compiled:
             outcomes = on_threads(work, blocks, resolve_workers(self.workers))
         elif self.workers in (None, 1):
-            outcomes = map(work, blocks)
+            outcomes = on_threads(work, blocks, 1)
         else:
             outcomes = self._on_processes(work, blocks)
         rows = []
-        with Progress(task, blocks[-1].stop, self.progress) as bar:
+        with closing(outcomes), Progress(task, blocks[-1].stop, self.progress) as bar:
             for outcome in outcomes:
                 rows.append(outcome)
                 bar.advance(len(outcome))
@@ -99,7 +123,7 @@ class Runner:
 
     def _on_processes(
         self, work: Callable[[slice], np.ndarray], blocks: Sequence[slice], retries: int = 3
-    ) -> Iterator[np.ndarray]:
+    ) -> Generator[np.ndarray, None, None]:
         import cloudpickle
         import joblib
 
