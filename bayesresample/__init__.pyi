@@ -19,7 +19,7 @@ from .resampling.bootstrap_result import BootstrapResult as BootstrapResult
 from .resampling.bootstrap_testing import bootstrap_test as bootstrap_test
 from .resampling.bootstrapping import bootstrap as bootstrap
 from .resampling.contingency import contingency_test as contingency_test
-from .resampling.jackknifing import JackknifeResult as JackknifeResult
+from .resampling.jackknife_result import JackknifeResult as JackknifeResult
 from .resampling.jackknifing import jackknife as jackknife
 from .resampling.permuting import permutation_test as permutation_test
 from .resampling.statistics.catalogue import arch as arch

@@ -48,7 +48,9 @@ def declare(data: Any, **options: Unpack[DesignOptions]) -> Design:
         if (size := max(getattr(sample, "shape", ()), default=0)) > MOST_ROWS:
             raise InputError(f"The data have {size:,} rows, and the limit is {MOST_ROWS:,}. Pass a sample.")
     declared = {name: given for name, given in options.items() if given is not None and given is not False}
-    design = None if declared.keys() - {"missing"} else _of_plain_numbers(data)
+    design = (
+        None if declared.keys() - {"missing", "paired"} else _of_plain_numbers(data, "paired" in declared)
+    )
     if design is None:
         from bayesresample.core.labelled import design_from_labelled
 
@@ -60,7 +62,7 @@ def sample_labels(count: int) -> tuple[str, ...]:
     return ("first", "second") if count == 2 else tuple(f"sample {k + 1}" for k in range(count))
 
 
-def _of_plain_numbers(data: Any) -> Design | None:
+def _of_plain_numbers(data: Any, paired: bool) -> Design | None:
     """The design of finite numbers in arrays or lists. These need no pandas, which is slow to load."""
     samples = data if isinstance(data, tuple) else (data,)
     if not all(type(s) is np.ndarray or (type(s) is list and s and np.isscalar(s[0])) for s in samples):
@@ -68,11 +70,19 @@ def _of_plain_numbers(data: Any) -> Design | None:
     arrays = [np.asarray(sample) for sample in samples]
     if not all(a.ndim == 1 and a.size and a.dtype.kind in "fiu" and np.isfinite(a).all() for a in arrays):
         return None
-    column = np.concatenate(arrays, dtype=float)
+    sizes, labels = [len(array) for array in arrays], sample_labels(len(arrays))
+    if paired and (len(arrays) == 1 or len(set(sizes)) > 1):
+        return None
     if len(arrays) == 1:
-        return Design((column,), ("",))
-    group = np.repeat(np.arange(len(arrays)), [len(array) for array in arrays])
-    return Design((column,), ("",), group, sample_labels(len(arrays)))
+        return Design((arrays[0].astype(float),), ("",))
+    if paired:
+        unit, group = np.divmod(np.arange(sum(sizes)), len(arrays))
+        return Design(
+            (np.stack(arrays, axis=1, dtype=float).ravel(),), ("",), group, labels, unit, paired=True
+        )
+    return Design(
+        (np.concatenate(arrays, dtype=float),), ("",), np.repeat(np.arange(len(arrays)), sizes), labels
+    )
 
 
 def check_sizes(design: Design) -> Design:

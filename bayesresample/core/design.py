@@ -82,6 +82,15 @@ class Design:
         return len(self.labels)
 
     @property
+    def is_numeric(self) -> bool:
+        return self.frame is None and all(column.dtype.kind in "fb" for column in self.columns)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether there are neither clusters nor strata."""
+        return not self.clustered and self.stratum is None
+
+    @property
     def unit_name(self) -> str:
         return "cluster" if self.clustered else "pair" if self.paired or self.source else "row"
 
@@ -121,10 +130,15 @@ class Design:
     def pools(self) -> list[Pool]:
         return [self.pool(rows) for rows in self.group_rows]
 
-    @property
+    @cached_property
     def layouts(self) -> list[Pool]:
         """One pool of each block. The others in it have the same units and strata."""
         return [self.pools[block[0]] for block in self.blocks]
+
+    @cached_property
+    def stratum_sizes(self) -> np.ndarray:
+        """In units, over all the layouts."""
+        return np.concatenate([pool.strata[1:] - pool.strata[:-1] for pool in self.layouts])
 
     def _one_row_per_pair(self, columns: list[np.ndarray], names: list[str]) -> "Design":
         rows = self.group_rows[0]
@@ -174,7 +188,5 @@ class Design:
         sizes = f"{', '.join(others)} and {last}" if 0 < len(others) < 6 else last
         if len(others) >= 6:
             sizes = f"{len(self.layouts)} groups of {sum(layout.n_units for layout in self.layouts):,}"
-        strata = (
-            "" if self.stratum is None else f" in {sum(len(p.strata) - 1 for p in self.layouts):,} strata"
-        )
+        strata = "" if self.stratum is None else f" in {len(self.stratum_sizes):,} strata"
         return f"{sizes} {self.unit_name}s{strata}"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesresample.core.checks import check_choice, check_level
+from bayesresample.core.scores import normal_score
 from bayesresample.display.text import number, percent
 
 ALTERNATIVES = ("two-sided", "greater", "less")
@@ -58,6 +59,11 @@ def interval_from(
     )
 
 
+def around(estimate: float, se: float, df: float) -> Limit:
+    """The estimate plus a Student quantile of standard errors."""
+    return lambda probability: (estimate + se * normal_score(probability, df=df), 0.0)
+
+
 def labelled(values: Sequence[Any] | np.ndarray, labels: Sequence[str] | None) -> Any:
     """A float for a scalar statistic, which has no labels, and a Series for a vector one."""
     if labels is None:
@@ -80,11 +86,6 @@ def stack(parts: Sequence[Interval], labels: Sequence[str] | None) -> Interval:
     )
     method, detail = shared([part.method for part in parts]), shared([part.detail for part in parts])
     return Interval(low, high, parts[0].level, method, parts[0].kind, (low_error, high_error), detail)
-
-
-def interval_columns(part: Interval) -> dict[str, Any]:
-    """An interval as cells of a summary."""
-    return {"low": part.low, "high": part.high, "level": part.level, "method": part.method, "kind": part.kind}
 
 
 def quantile(ordered: np.ndarray, probability: float) -> float:

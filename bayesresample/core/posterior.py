@@ -10,16 +10,8 @@ import numpy as np
 
 from bayesresample.core.checks import check_choice, check_level
 from bayesresample.core.inference_data import build_tree, for_installed_arviz
-from bayesresample.core.intervals import (
-    Interval,
-    interval_columns,
-    interval_from,
-    labelled,
-    quantile,
-    quantile_and_error,
-    stack,
-)
-from bayesresample.core.result import Result
+from bayesresample.core.intervals import Interval, interval_from, quantile, quantile_and_error
+from bayesresample.core.result import Estimates
 from bayesresample.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,8 +20,10 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Posterior(Result):
+class Posterior(Estimates):
     """Independent draws from a posterior.
+
+    An interval is equal-tailed (``"eti"``, the default) or the shortest (``"hdi"``).
 
     Attributes
     ----------
@@ -57,8 +51,8 @@ class Posterior(Result):
         return np.atleast_3d(self.draws)
 
     @property
-    def _vector_labels(self) -> Sequence[str] | None:
-        return self.labels if self.draws.ndim == 3 else None
+    def _components(self) -> tuple[Sequence[str], bool]:
+        return self.labels, self.draws.ndim == 3
 
     @cached_property
     def _ordered(self) -> np.ndarray:
@@ -67,12 +61,12 @@ class Posterior(Result):
     @property
     def estimate(self) -> Any:
         """The posterior mean."""
-        return labelled(self._values.mean(axis=(0, 1)), self._vector_labels)
+        return self._labelled(self._values.mean(axis=(0, 1)))
 
     @property
     def se(self) -> Any:
         """The posterior SD."""
-        return labelled(self._values.std(axis=(0, 1), ddof=1), self._vector_labels)
+        return self._labelled(self._values.std(axis=(0, 1), ddof=1))
 
     @cached_property
     def diagnostics(self) -> "pd.DataFrame":
@@ -103,13 +97,6 @@ class Posterior(Result):
 
         return interval_from(limit, level, alternative, "hdi" if method == "hdi" else "eti", kind="credible")
 
-    def interval(self, method: str = "eti", level: Any = 0.95, *, alternative: str = "two-sided") -> Any:
-        """The equal-tailed (``"eti"``) or shortest (``"hdi"``) interval. Several levels give a list."""
-        if np.ndim(level):
-            return [self.interval(method, each, alternative=alternative) for each in level]
-        parts = [self._interval(k, method, level, alternative) for k in range(len(self.labels))]
-        return stack(parts, self._vector_labels)
-
     def probability(self, above: float | None = None, below: float | None = None) -> Any:
         """The probability of lying strictly above one number, below another, or between both."""
         if above is None and below is None:
@@ -118,20 +105,17 @@ class Posterior(Result):
         if not low < high:
             raise InputError(f"above={above} must be less than below={below}: both bound one range.")
         inside = (self._values > low) & (self._values < high)
-        return labelled(inside.mean(axis=(0, 1)), self._vector_labels)
+        return self._labelled(inside.mean(axis=(0, 1)))
 
-    def summary(self, method: str = "eti", level: float = 0.95) -> "pd.DataFrame":
-        """The mean (``estimate``), SD (``se``), median and interval of each component."""
-        import pandas as pd
+    def _columns(self) -> dict[str, Any]:
+        ordered = self._ordered
+        return {
+            "estimate": ordered.mean(axis=1),
+            "se": ordered.std(axis=1, ddof=1),
+            "median": np.median(ordered, axis=1),
+        }
 
-        rows = [
-            {"estimate": ordered.mean(), "se": ordered.std(ddof=1), "median": np.median(ordered)}
-            | interval_columns(self._interval(k, method, level, "two-sided"))
-            for k, ordered in enumerate(self._ordered)
-        ]
-        return pd.DataFrame(rows, index=list(self.labels))
-
-    def plot(self, kind: str = "density", *, method: str = "eti", level: float = 0.95) -> "Figure":
+    def plot(self, kind: str = "density", *, method: str = "auto", level: float = 0.95) -> "Figure":
         """``"density"``: each component's draws with its interval. ``"intervals"``: error bars."""
         from bayesresample.display import distributions
 

@@ -1,9 +1,14 @@
-"""How every result shows itself."""
+"""What results share: how they show themselves, and how they give intervals."""
 
 import html
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesresample.core.intervals import Interval, labelled, stack
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +25,14 @@ class Result(ABC):
     @abstractmethod
     def _headline(self) -> list[str]: ...
 
+    def _remarks(self) -> list[str]:
+        return []
+
+    @property
+    def lines(self) -> list[str]:
+        """The sentences above the table."""
+        return self._headline() + self._remarks()
+
     def _shown_table(self) -> "pd.DataFrame | None":
         return self.summary()
 
@@ -28,7 +41,7 @@ class Result(ABC):
         from bayesresample.display.text import table_text
 
         shown = [] if table is None else [table_text(table)]
-        return "\n".join([*self._headline(), *shown, *(f"Note: {note}" for note in self.notes)])
+        return "\n".join([*self.lines, *shown, *(f"Note: {note}" for note in self.notes)])
 
     def __repr__(self) -> str:
         return self.describe(self._shown_table())
@@ -36,9 +49,70 @@ class Result(ABC):
     def _repr_html_(self) -> str:
         from bayesresample.display.text import table_html
 
-        headline = "<br>".join(html.escape(line) for line in self._headline())
+        headline = "<br>".join(html.escape(line) for line in self.lines)
         notes = "".join(f"<p><b>Note:</b> {html.escape(note)}</p>" for note in self.notes)
         table = self._shown_table()
         body = f"<p>{headline}</p>{table_html(self.summary() if table is None else table)}{notes}"
         # The classes stop notebooks from reading dollar signs in labels as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+class Estimates(Result):
+    """A result with an estimate and an interval for each component.
+
+    A scalar statistic gives floats, and a vector one Series labelled by name.
+    """
+
+    @property
+    @abstractmethod
+    def _components(self) -> tuple[Sequence[str], bool]:
+        """Their labels, and whether they make a vector."""
+
+    @abstractmethod
+    def _columns(self) -> dict[str, Any]:
+        """The summary's columns that come before the interval."""
+
+    @abstractmethod
+    def _interval(self, component: int, method: str, level: float, alternative: str) -> Interval: ...
+
+    @property
+    def _vector_labels(self) -> Sequence[str] | None:
+        labels, is_vector = self._components
+        return labels if is_vector else None
+
+    def _labelled(self, values: Sequence[float] | np.ndarray) -> Any:
+        return labelled(values, self._vector_labels)
+
+    def _intervals(
+        self, method: str, level: float, alternative: str = "two-sided", **options: Any
+    ) -> list[Interval]:
+        return [
+            self._interval(k, method, level, alternative, **options) for k in range(len(self._components[0]))
+        ]
+
+    def interval(
+        self, method: str = "auto", level: Any = 0.95, *, alternative: str = "two-sided", **options: Any
+    ) -> Any:
+        """An interval, or a list of them for a list of levels.
+
+        The class's docstring names the methods. ``alternative="greater"`` gives a lower limit only, and
+        ``"less"`` an upper one.
+        """
+        if np.ndim(level):
+            return [self.interval(method, each, alternative=alternative, **options) for each in level]
+        return stack(self._intervals(method, level, alternative, **options), self._vector_labels)
+
+    def summary(
+        self, method: Any = "auto", level: Any = 0.95, *, alternative: str = "two-sided"
+    ) -> "pd.DataFrame":
+        """A row for each component, and for each of several methods or levels."""
+        import pandas as pd
+
+        asked = list(itertools.product(np.atleast_1d(method).tolist(), np.atleast_1d(level).tolist()))
+        intervals = [interval for each in asked for interval in self._intervals(*each, alternative)]
+        columns: dict[str, Any] = {
+            name: np.tile(values, len(asked)) for name, values in self._columns().items()
+        }
+        for name in ("low", "high", "level", "method", "kind"):
+            columns[name] = [getattr(interval, name) for interval in intervals]
+        return pd.DataFrame(columns, index=list(self._components[0]) * len(asked))

@@ -1,6 +1,6 @@
 """What a regression result offers beyond the result that it is built on."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -14,59 +14,32 @@ from bayesresample.core.inference_data import build_tree, for_installed_arviz
 from bayesresample.core.intervals import quantile
 from bayesresample.core.parallel import Runner, spans
 from bayesresample.core.posterior import Posterior
+from bayesresample.core.result import Estimates
 from bayesresample.core.seeds import child_generator
 from bayesresample.errors import InputError
 from bayesresample.models import families
-from bayesresample.models.coefficients import Coefficients, ModelEvidence
+from bayesresample.models.coefficients import Coefficients, Derived, ModelEvidence
 from bayesresample.models.model import Model
 from bayesresample.models.posterior import pointwise_groups
 from bayesresample.resampling.bootstrap_result import BootstrapResult
 from bayesresample.resampling.bootstrapping import summarise
 from bayesresample.resampling.estimator import Estimator
-from bayesresample.resampling.jackknifing import JackknifeResult, jackknife_of
+from bayesresample.resampling.jackknife_result import JackknifeResult
+from bayesresample.resampling.jackknifing import jackknife_of
 from bayesresample.samplers.result import ChainPosterior
 
 MOST_POINTWISE = 200_000_000
 
 
-@dataclass(frozen=True)
-class Derived:
-    """Linear functions of the coefficients, or a function that maps rows of them to rows of values."""
-
-    name: str
-    components: tuple[str, ...] | None
-    matrix: np.ndarray | None = None
-    function: Callable[[np.ndarray], np.ndarray] | None = None
-
-    def __call__(self, coefficients: np.ndarray) -> np.ndarray:
-        return self.function(coefficients) if self.function else coefficients @ np.transpose(self.matrix)  # type: ignore[arg-type]
-
-    def estimator(self, base: Estimator) -> Estimator:
-        statistic = base.statistic
-        assert isinstance(statistic, Coefficients)
-        matrix = statistic.matrix if self.matrix is None else self.matrix @ statistic.matrix
-        rows = () if self.matrix is None else self.matrix
-        changes = {
-            "name": self.name,
-            "components": self.components,
-            "matrix": matrix,
-            "slopes": tuple(
-                k for k, row in enumerate(rows) if set(np.flatnonzero(row)) <= set(statistic.slopes)
-            ),
-            "function": self.function,
-        }
-        return replace(base, statistic=replace(statistic, **changes))  # type: ignore[arg-type]
-
-
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class ModelAnswers(ABC):
+class ModelAnswers(Estimates):
     _model: Model
-    _remarks: Sequence[str] = ()
+    _settings: Sequence[str] = ()  # in words
 
     @classmethod
-    def around(cls, result: Any, model: Model, *remarks: str) -> Self:
+    def around(cls, result: Any, model: Model, *settings: str) -> Self:
         return cls(
-            **{f.name: getattr(result, f.name) for f in fields(result)}, _model=model, _remarks=remarks
+            **{f.name: getattr(result, f.name) for f in fields(result)}, _model=model, _settings=settings
         )
 
     @property
@@ -93,15 +66,22 @@ class ModelAnswers(ABC):
         errors = glm.estimate.errors(glm.to_terms)[0] if self.family in families.FITTED else np.nan
         return pd.Series(errors, list(self._model.terms))
 
-    def _with_model_columns(self, table: pd.DataFrame) -> pd.DataFrame:
+    def summary(
+        self, method: Any = "auto", level: Any = 0.95, *, alternative: str = "two-sided"
+    ) -> pd.DataFrame:
+        table = super().summary(method, level, alternative=alternative)
         if self.family in families.FITTED:
             table.insert(table.columns.get_loc("low"), "model_se", self.model_se.reindex(table.index))
         return table.assign(excludes_zero=(table["low"] > 0) | (table["high"] < 0))
 
-    def _model_lines(self) -> list[str]:
+    def _remarks(self) -> list[str]:
         figures = ", ".join(f"{name} {value:.4g}" for name, value in self.fit_statistics.items())
         name = "Fit" if self.family in families.FITTED else "Poisson fit"
-        return [*self._remarks, *([f"{name}: {figures}"] if figures else [])]
+        return [*self._settings, *([f"{name}: {figures}"] if figures else [])]
+
+    def _estimator_of(self, derived: Derived, base: Estimator) -> Estimator:
+        assert isinstance(base.statistic, Coefficients)
+        return replace(base, statistic=base.statistic.derived(derived, self._model.terms))
 
     @abstractmethod
     def _derived(self, derived: Derived) -> Any: ...
@@ -124,7 +104,8 @@ class ModelAnswers(ABC):
             return self._derived(
                 Derived(name, None, np.array([[weights.get(term, 0) for term in terms]], dtype=float))
             )
-        index, estimate = pd.Index(terms), self.estimate[list(terms)]  # type: ignore[attr-defined]
+        index = pd.Index(terms)
+        estimate = pd.Series(self._columns()["estimate"][: len(terms)], index)
         try:
             first = function(estimate)
         except KeyError as error:
@@ -140,9 +121,7 @@ class ModelAnswers(ABC):
             return values
 
         keys = list(first.keys() if hasattr(first, "keys") else range(np.size(first)))
-        return self._derived(
-            Derived(name, None if np.isscalar(first) else tuple(map(str, keys)), function=on_rows)
-        )
+        return self._derived(Derived(name, None if np.isscalar(first) else tuple(map(str, keys)), on_rows))
 
     def predict(
         self,
@@ -189,8 +168,9 @@ class ModelAnswers(ABC):
         return result
 
     def _new_outcomes(self, x: np.ndarray, offset: float, level: float) -> list[float]:
-        glm, family, rng = self._model.glm, self.family, child_generator(self.seed or 0, 9)  # type: ignore[attr-defined]
-        plausible = self._plausible()
+        glm, family, plausible = self._model.glm, self.family, self._plausible()
+        assert isinstance(self, BootstrapResult | Posterior)
+        rng = child_generator(self.seed, 9)
         plausible = plausible[np.isfinite(plausible).all(axis=1)]
         mean, scale = families.inverse_link(family, plausible[:, : len(x)] @ x + offset), plausible[:, -1]
         if isinstance(self, ChainPosterior):
@@ -215,18 +195,8 @@ class RegressionBootstrap(ModelAnswers, BootstrapResult):
         """How many replicates have no finite estimate. They count as infinite."""
         return int(np.isinf(self._evidence.replicates).any(axis=1).sum())
 
-    def summary(
-        self, method: Any = "auto", level: Any = 0.95, *, alternative: str = "two-sided"
-    ) -> pd.DataFrame:
-        table = super().summary(method, level, alternative=alternative)
-        medians = pd.Series(
-            [quantile(ordered, 0.5) for ordered in self._evidence.ordered], list(self._model.terms)
-        )
-        table.insert(3, "median", medians.reindex(table.index))
-        return self._with_model_columns(table)
-
-    def _headline(self) -> list[str]:
-        return super()._headline() + self._model_lines()
+    def _columns(self) -> dict[str, Any]:
+        return super()._columns() | {"median": [quantile(ordered, 0.5) for ordered in self._evidence.ordered]}
 
     def _plausible(self) -> np.ndarray:
         return self._evidence.replicates
@@ -235,11 +205,8 @@ class RegressionBootstrap(ModelAnswers, BootstrapResult):
         evidence = self._evidence
         assert isinstance(evidence, ModelEvidence)
         # Infinite coefficients do not say what their sum is, so then the replicates are fitted again.
-        known = None if self.n_separated and derived.function is None else derived(evidence.all_replicates)
-        studentize = derived.function is None and evidence.studentize
-        changed = replace(
-            evidence, estimator=derived.estimator(evidence.estimator), known=known, studentize=studentize
-        )
+        known = derived(evidence.all_replicates) if callable(derived.rule) or not self.n_separated else None
+        changed = replace(evidence, estimator=self._estimator_of(derived, evidence.estimator), known=known)
         return summarise(changed, self.scheme, told=self.notes)
 
 
@@ -247,28 +214,16 @@ class RegressionBootstrap(ModelAnswers, BootstrapResult):
 class RegressionJackknife(ModelAnswers, JackknifeResult):
     """A jackknife of a regression, labelled by term."""
 
-    def summary(self, method: str = "auto", level: float = 0.95) -> pd.DataFrame:
-        return self._with_model_columns(super().summary(method, level))
-
-    def _headline(self) -> list[str]:
-        return super()._headline() + self._model_lines()
-
     def _plausible(self) -> np.ndarray:
         raise InputError('The jackknife gives no interval for one observation. Use method="case".')
 
     def _derived(self, derived: Derived) -> JackknifeResult:
-        return jackknife_of(derived.estimator(self._estimator), 1, 0, 0, Runner(), told=self.notes)
+        return jackknife_of(self._estimator_of(derived, self._estimator), 1, 0, 0, Runner(), told=self.notes)
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class RegressionDraws(ModelAnswers, Posterior):
     """A Bayesian bootstrap of a regression, labelled by term."""
-
-    def summary(self, method: str = "eti", level: float = 0.95) -> pd.DataFrame:
-        return self._with_model_columns(super().summary(method, level))
-
-    def _headline(self) -> list[str]:
-        return super()._headline() + self._model_lines()
 
     def _plausible(self) -> np.ndarray:
         return self.draws.reshape(-1, len(self.labels))

@@ -1,7 +1,7 @@
 """A regression as a statistic of the resampling engine, and the schemes that make its outcome anew."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -38,6 +38,18 @@ def rebalanced(glm: Glm, balancer: Balancer | None, counts: np.ndarray) -> dict[
     return {"weights": weights / balancer.rate_of_rows(rates)}
 
 
+@dataclass(frozen=True)
+class Derived:
+    """Values that follow from the coefficients: by a matrix, or by a function from rows to rows."""
+
+    name: str
+    components: tuple[str, ...] | None
+    rule: np.ndarray | Callable[[np.ndarray], np.ndarray]
+
+    def __call__(self, coefficients: np.ndarray) -> np.ndarray:
+        return self.rule(coefficients) if callable(self.rule) else coefficients @ self.rule.T
+
+
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Coefficients(Statistic):
     """Linear functions of a fit, by default its coefficients, and then any function of those."""
@@ -50,6 +62,24 @@ class Coefficients(Statistic):
     @property
     def has_error_formula(self) -> bool:
         return self.function is None
+
+    @classmethod
+    def of(cls, model: Model, balancer: Balancer | None) -> "Coefficients":
+        glm, p = model.glm, len(model.terms)
+        cost = (p * p // 4 + 2 * p) * (1 if glm.family == "gaussian" else 5) + 100 * bool(balancer)
+        whole = cls(name=model.title, linear=True, cost=cost, glm=glm, matrix=glm.to_terms, balancer=balancer)
+        return whole.derived(Derived(model.title, model.terms, np.eye(p)), model.terms)
+
+    def derived(self, derived: Derived, terms: Sequence[str]) -> "Coefficients":
+        """Functions of these coefficients, from the same fits."""
+        named = replace(self, name=derived.name, components=derived.components, slopes=(), means=())
+        if callable(derived.rule):
+            return replace(named, function=derived.rule)
+        combined = replace(named, matrix=derived.rule @ self.matrix)
+        if self.glm.family != "gaussian":
+            return combined
+        is_mean = derived.rule[:, [term == "Intercept" for term in terms]].any(axis=1)
+        return replace(combined, means=tuple(np.flatnonzero(is_mean)), slopes=tuple(np.flatnonzero(~is_mean)))
 
     def reduce(self, draw: Draw, columns: tuple[int, ...], covariance: int = NO_COVARIANCE) -> Fits:
         counts = draw.weights

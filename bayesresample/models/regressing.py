@@ -96,57 +96,38 @@ def regression(
     ({'Intercept': -9.3, 'verbal': 1.08}, True)
     """
     check_choice("method", method, METHODS)
-    total, seed, runner = (
-        check_count("n_resamples", n_resamples, 2, MOST_STORED),
-        resolve_seed(rng),
-        Runner(workers, progress),
-    )
+    total, seed = check_count("n_resamples", n_resamples, 2, MOST_STORED), resolve_seed(rng)
+    runner = Runner(workers, progress)
     _check_options(method, family, cluster is not None, strata is not None, rebalance, multipliers, priors)
     parsed, balancing = parse(formula, data), rebalancing_options(rebalance) if rebalance else None
     columns = parsed.columns + (mentioned_columns(str(balancing["by"]), data.columns) if balancing else [])
-    rows = complete_rows(
-        data, columns, {"weights": weights, "offset": offset}, cluster=cluster, strata=strata, missing=missing
-    )
+    extras = {"weights": weights, "offset": offset}
+    rows = complete_rows(data, columns, extras, cluster=cluster, strata=strata, missing=missing)
     model = build_model(parsed, rows, family, offset)
     if family == "auto" and method == "posterior" and model.family == "poisson" and model.is_overdispersed:
         model = replace(model, family="negative_binomial")
-    balancer = (
-        balancer_for(balancing, rows.table, model.glm.y, parsed.outcome_columns, seed) if balancing else None
-    )
-    remarks = (
-        [
-            f"Rows {balancer.describe()}"
-            + (", and corrected" if balancer.correct else ", not corrected") * balancer.on_outcome
-        ]
-        if balancer
-        else []
-    )
+    balancer, remarks = None, []
+    if balancing:
+        balancer = balancer_for(balancing, rows.table, model.glm.y, parsed.outcome_columns, seed)
+        correction = ", and corrected" if balancer.correct else ", not corrected"
+        remarks.append(f"Rows {balancer.describe()}{correction if balancer.on_outcome else ''}")
     result: Any
     if method == "posterior":
-        options = {
-            "draws": 2000 if draws is None else draws,
-            "warmup": warmup,
-            "chains": chains,
-            "workers": workers,
-        }
-        result = _posterior(model, balancer, priors, remarks, **options, rng=seed, progress=progress)
+        options = {"draws": 2000 if draws is None else draws, "warmup": warmup, "chains": chains}
+        result = _posterior(
+            model, balancer, priors, remarks, **options, rng=seed, workers=workers, progress=progress
+        )
+    elif method == "jackknife":
+        left_out = jackknife_of(_estimator(model, balancer), 1, 0, seed, runner)
+        result = answers.RegressionJackknife.around(left_out, model, *remarks)
+    elif method == "bayesian_bootstrap":
+        count = check_count("draws", 10_000 if draws is None else draws, 2, MOST_STORED)
+        weighted = dirichlet_posterior(_estimator(model, balancer), count, seed, runner)
+        result = answers.RegressionDraws.around(weighted, model, *remarks)
     else:
         estimator = _estimator(model, balancer)
-        if method == "jackknife":
-            result = answers.RegressionJackknife.around(
-                jackknife_of(estimator, 1, 0, seed, runner), model, *remarks
-            )
-        elif method == "bayesian_bootstrap":
-            count = check_count("draws", 10_000 if draws is None else draws, 2, MOST_STORED)
-            result = answers.RegressionDraws.around(
-                dirichlet_posterior(estimator, count, seed, runner), model, *remarks
-            )
-        else:
-            plan = _plan(model, method, total, seed, multipliers)
-            # The coefficients of other families cover better unstudentized, where a predictor is skewed.
-            studentize = method != "case" or model.family == "gaussian"
-            evidence = ModelEvidence(estimator, plan, seed, runner, None, 50, studentize)
-            result = answers.RegressionBootstrap.around(summarise(evidence, method), model, *remarks)
+        evidence = ModelEvidence(estimator, _plan(model, method, total, seed, multipliers), seed, runner)
+        result = answers.RegressionBootstrap.around(summarise(evidence, method), model, *remarks)
     result.notes.extend(_dispersion_notes(model, method))
     return result
 
@@ -181,21 +162,7 @@ def _check_options(
 def _estimator(model: Model, balancer: Balancer | None) -> Estimator:
     if separation := model.separation():
         raise InputError(f'{separation} Merge or leave out what is responsible, or use method="posterior".')
-    glm, p = model.glm, len(model.terms)
-    cost = (p * p // 4 + 2 * p) * (1 if glm.family == "gaussian" else 5) + 100 * bool(balancer)
-    statistic = Coefficients(
-        name=model.title,
-        components=model.terms,
-        linear=True,
-        slopes=tuple(
-            k for k, term in enumerate(model.terms) if term != "Intercept" and glm.family == "gaussian"
-        ),
-        cost=cost,
-        glm=glm,
-        matrix=glm.to_terms,
-        balancer=balancer,
-    )
-    return Estimator(model.design, statistic, None)
+    return Estimator(model.design, Coefficients.of(model, balancer), None)
 
 
 def _plan(model: Model, method: str, total: int, seed: int, multipliers: str | None) -> Plan:

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesresample.core.diagnostics import worst_figures
-from bayesresample.core.intervals import interval_from
-from bayesresample.core.scores import normal_score
+from bayesresample.core.intervals import around, interval_from
 from bayesresample.display.text import percent
 from bayesresample.models.regressing import regression
 from bayesresample.report import wording
@@ -23,9 +22,7 @@ def _classical(fit: Any, quantity: Quantity, quasi: bool) -> Row:
     glm, estimate = fit._model.glm, fit.estimate[quantity.name]
     error = fit.model_se[quantity.name] * (np.sqrt(fit.dispersion) if quasi else 1)
     df = glm.residual_df if quasi or fit.family == "gaussian" else np.inf
-    interval = interval_from(
-        lambda p: (estimate + error * normal_score(p, df=df), 0), quantity.level, "two-sided", ""
-    )
+    interval = interval_from(around(estimate, error, df), quantity.level, "two-sided", "")
     name = (
         "Student t" if fit.family == "gaussian" else f"quasi-{fit.family}" if quasi else f"{fit.family} Wald"
     )
@@ -51,14 +48,14 @@ def report_on_regression(
     )
     posteriors = [run(family=own, method="posterior", priors=request.priors) for own in families]
     intervals = {
-        approach: fit._intervals(method, request.level, "two-sided", None)
+        approach: fit._intervals(method, request.level)
         for approach, method in ((DEFAULT, "auto"), (BCA, "bca"))
     }
     rows, checks = (
         {},
         [
             f"Bootstrap: {fit.n_failed:,} resamples lost rank, and {fit.n_separated:,} were separated.",
-            *(f"{line}." for line in fit._model_lines()),
+            *(f"{line}." for line in fit._remarks()),
         ],
     )
     for k, term in enumerate(model.terms):
@@ -106,7 +103,7 @@ def report_on_regression(
             f"One row has a leverage of {leverage:.2f}, and resamples that lack it give a very different fit."
         )
     modelled = "".join(
-        f" The {p.family.replace('_', ' ')} posterior ({p._remarks[-1].lower()}) has {len(p.draws)} "
+        f" The {p.family.replace('_', ' ')} posterior ({p._settings[-1].lower()}) has {len(p.draws)} "
         f"Metropolis-Hastings chains of {p.draws.shape[1]:,} draws."
         for p in posteriors
     )

@@ -1,10 +1,10 @@
 """Rearrangements of labels within strata: all of them, or a random sample."""
 
 import math
-from itertools import pairwise
 
 import numpy as np
 
+from bayesresample.core.design import run_bounds
 from bayesresample.core.parallel import spans
 from bayesresample.core.seeds import child_key
 from bayesresample.errors import InputError
@@ -14,15 +14,16 @@ MOST_EXACT = 50_000_000
 _CHECKPOINT = 256
 
 
-def count_arrangements(labels: np.ndarray, strata: np.ndarray) -> float:
-    """How many distinct ones there are, or infinity if that is far too many to list."""
+def count_arrangements(strata: np.ndarray, runs: np.ndarray) -> float:
+    """From the bounds of the strata and of the runs of equal labels. Infinity if far too many to list."""
+    starts = strata[np.searchsorted(strata, runs[:-1], side="right") - 1]
+    later = runs[:-1] > starts  # A stratum's first run can be placed in one way only.
     count = 1
-    for start, stop in pairwise(strata):
-        placed = 0
-        for size in np.unique(labels[start:stop], return_counts=True)[1].tolist():
-            placed += size
-            if min(size, placed - size) > 64 or (count := count * math.comb(placed, size)) > 10**15:
-                return math.inf
+    for size, placed in zip(
+        np.diff(runs)[later][:64].tolist(), (runs[1:] - starts)[later][:64].tolist(), strict=True
+    ):
+        if min(size, placed - size) > 64 or (count := count * math.comb(placed, size)) > 10**15:
+            return math.inf
     return count
 
 
@@ -32,7 +33,11 @@ class Arrangements:
     def __init__(
         self, labels: np.ndarray, strata: np.ndarray, n_resamples: int, exact: bool | None, seed: int
     ) -> None:
-        self.count = count_arrangements(labels, strata)
+        stratum = np.repeat(np.arange(len(strata) - 1), np.diff(strata))
+        order = np.lexsort((labels, -np.bincount(labels)[labels], stratum))
+        self.labels, self.strata = labels[order], strata
+        runs = run_bounds(stratum * (int(labels.max()) + 1) + self.labels)
+        self.count = count_arrangements(strata, runs)
         self.exact = self.count <= n_resamples if exact is None else bool(exact)
         if self.exact and self.count > MOST_EXACT:
             many = f"{self.count:,}" if math.isfinite(self.count) else "over 10**15"
@@ -40,9 +45,10 @@ class Arrangements:
                 f"There are {many} arrangements, and an exact test lists at most {MOST_EXACT:,}. Leave out "
                 "exact=True."
             )
-        self.total, self.strata = int(self.count) if self.exact else n_resamples, strata
-        stratum = np.repeat(np.arange(len(strata) - 1), np.diff(strata))
-        self.labels = labels[np.lexsort((labels, -np.bincount(labels)[labels], stratum))]
+        self.total = int(self.count) if self.exact else n_resamples
+        # The commonest label of a stratum comes first, as a run of equal labels needs no shuffling.
+        self.places = np.flatnonzero(self.labels != self.labels[strata[stratum]]).astype(np.uint32)
+        self.reaches = (self.places + 1 - strata[stratum[self.places]]).astype(np.uint32)
         self.key = child_key(seed, 4)
         if self.exact:
             # Listing is sequential. Starting points along the way let any block be made on its own.
@@ -51,13 +57,18 @@ class Arrangements:
 
     def block(self, block: slice) -> np.ndarray:
         """The labels, shaped (replicate, unit)."""
-        skipped = block.start % _CHECKPOINT if self.exact else 0
+        if not self.exact:
+            return self.shuffled(self.labels, block)
+        checkpoint, skipped = divmod(block.start, _CHECKPOINT)
         out = np.empty((skipped + block.stop - block.start, len(self.labels)), self.labels.dtype)
-        if self.exact:
-            random_kernels.list_arrangements(
-                self.strata, self.checkpoints[block.start // _CHECKPOINT].copy(), 1, out
-            )
-        else:
-            words = random_kernels.word_buffer()
-            random_kernels.shuffle_labels(self.key, block.start, self.strata, self.labels, words, out)
+        random_kernels.list_arrangements(self.strata, self.checkpoints[checkpoint].copy(), 1, out)
         return out[skipped:]
+
+    def shuffled(self, values: np.ndarray, block: slice) -> np.ndarray:
+        """Numbers that move as the labels do, in a random sample."""
+        out, words = (
+            np.empty((block.stop - block.start, len(values)), values.dtype),
+            random_kernels.word_buffer(),
+        )
+        random_kernels.shuffle_labels(self.key, block.start, values, self.places, self.reaches, words, out)
+        return out

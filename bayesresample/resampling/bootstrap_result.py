@@ -1,5 +1,6 @@
 """The result of a bootstrap."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -7,42 +8,45 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesresample.core.checks import check_choice
-from bayesresample.core.intervals import Interval, interval_columns, labelled, stack
-from bayesresample.core.result import Result
+from bayesresample.core.intervals import Interval
+from bayesresample.core.result import Estimates
 from bayesresample.errors import DegenerateWarning, warn
 from bayesresample.resampling.evidence import Evidence
-from bayesresample.resampling.methods import Request
+from bayesresample.resampling.methods import Question
 from bayesresample.resampling.schemes import Blocks
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class BootstrapResult(Result):
+class BootstrapResult(Estimates):
     """Replicates of a statistic, and the intervals that they give.
 
-    A scalar statistic gives floats, and a vector one Series labelled by name.
+    ``interval()`` picks the method that covers best, and names it. The methods are ``"normal"``,
+    ``"basic"``, ``"percentile"``, ``"bc"``, ``"bca"`` and ``"studentized"``, and the formulas ``"student"``,
+    ``"welch"``, ``"fisher"``, ``"wilson"``, ``"newcombe"``, ``"chi-squared"``, ``"f"`` and ``"order"``.
+
+    Its option ``expand`` says whether percentile, BC and BCa limits are widened for small samples, as
+    Student's are. By default they are, unless the method is named: then it is the textbook's.
     """
 
     _evidence: Evidence
     scheme: str
     notes: list[str]
 
-    def _labelled(self, values: np.ndarray) -> Any:
-        return labelled(values, self._evidence.estimator.vector_labels)
+    @property
+    def _components(self) -> tuple[Sequence[str], bool]:
+        return self._evidence.estimator.labels, self._evidence.estimator.is_vector
 
     @cached_property
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:
         """The bias and SD of the finite replicates."""
-        deviations = [
-            row[np.isfinite(row)]
-            for row in self._evidence.ordered - self._evidence.estimator.estimate[:, None]
-        ]
-        return tuple(
-            np.array([(d.mean(), d.std(ddof=1)) if len(d) > 1 else (np.nan, np.nan) for d in deviations]).T
-        )
+        moments = np.full((2, len(self._evidence.ordered)), np.nan)
+        for k, deviations in enumerate(self._evidence.ordered - self._evidence.estimator.estimate[:, None]):
+            if len(finite := deviations[np.isfinite(deviations)]) > 1:
+                moments[:, k] = finite.mean(), finite.std(ddof=1)
+        return moments[0], moments[1]
 
     @property
     def estimate(self) -> Any:
@@ -103,57 +107,14 @@ class BootstrapResult(Result):
         if message not in self.notes:
             self.notes.append(warn(message, DegenerateWarning))
 
-    def _intervals(self, method: str, level: float, alternative: str, expand: bool | None) -> list[Interval]:
-        components = range(len(self._evidence.estimator.labels))
-        return [
-            Request(self._evidence, k, level, alternative, self._doubt).interval(method, expand)
-            for k in components
-        ]
+    def _interval(
+        self, component: int, method: str, level: float, alternative: str, expand: bool | None = None
+    ) -> Interval:
+        return Question(self._evidence, component, level, alternative, self._doubt).interval(method, expand)
 
-    def interval(
-        self,
-        method: str = "auto",
-        level: Any = 0.95,
-        *,
-        alternative: str = "two-sided",
-        expand: bool | None = None,
-    ) -> Any:
-        """A confidence interval, or a list of them for a list of levels.
-
-        Parameters
-        ----------
-        method
-            ``"auto"`` picks the method that covers best, and the interval names it. The others are
-            ``"normal"``, ``"basic"``, ``"percentile"``, ``"bc"``, ``"bca"`` and ``"studentized"``, and
-            the formulas ``"student"``, ``"welch"``, ``"fisher"``, ``"wilson"``, ``"newcombe"``,
-            ``"chi-squared"``, ``"f"`` and ``"order"``.
-        alternative
-            ``"greater"`` gives a lower limit only, and ``"less"`` an upper one.
-        expand
-            Whether percentile, BC and BCa limits are widened for small samples, as Student's are. By
-            default they are under ``"auto"``, and a method that is named is the textbook's.
-        """
-        if np.ndim(level):
-            return [self.interval(method, each, alternative=alternative, expand=expand) for each in level]
-        return stack(
-            self._intervals(method, level, alternative, expand), self._evidence.estimator.vector_labels
-        )
-
-    def summary(
-        self, method: Any = "auto", level: Any = 0.95, *, alternative: str = "two-sided"
-    ) -> "pd.DataFrame":
-        """A row for each component, and for each of several methods or levels."""
-        import pandas as pd
-
-        estimator, (bias, se) = self._evidence.estimator, self._moments
-        rows = [
-            {"label": estimator.labels[k], "estimate": estimator.estimate[k], "se": se[k], "bias": bias[k]}
-            | interval_columns(interval)
-            for each_method in np.atleast_1d(method).tolist()
-            for each_level in np.atleast_1d(level).tolist()
-            for k, interval in enumerate(self._intervals(each_method, each_level, alternative, None))
-        ]
-        return pd.DataFrame(rows).set_index("label").rename_axis(None)
+    def _columns(self) -> dict[str, Any]:
+        bias, se = self._moments
+        return {"estimate": self._evidence.estimator.estimate, "se": se, "bias": bias}
 
     def plot(self, kind: str = "replicates", *, method: str = "auto", level: float = 0.95) -> "Figure":
         """The replicates beside a normal Q-Q plot or, with ``"intervals"``, error bars."""

@@ -1,25 +1,28 @@
 """Bootstrap tests: resampling from data that were made to satisfy the null."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from bayesresample.core.checks import check_choice, check_count
 from bayesresample.core.declare import DesignOptions, declare
-from bayesresample.core.design import Design
+from bayesresample.core.design import Design, Pool
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError
 from bayesresample.resampling import doubts
-from bayesresample.resampling.draws import Draw
+from bayesresample.resampling.arrangements import Arrangements
+from bayesresample.resampling.draws import Draw, Plan
 from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
-from bayesresample.resampling.permutations import pooled
+from bayesresample.resampling.permutations import between_groups, pooled
 from bayesresample.resampling.permuting import less_null_value
 from bayesresample.resampling.schemes import Keyed, Ordinary, draw_with_replacement
 from bayesresample.resampling.standard_errors import with_formula_errors
 from bayesresample.resampling.statistics.catalogue import NAMED
-from bayesresample.resampling.testing import TestResult, check_options, conclude
+from bayesresample.resampling.testing import Null, TestResult, check_options, conclude
 
 _ABOUT_MEANS = ("t", "pooled_t", "welch_t", "f", "welch_f", "cohens_d", "hedges_g")
 
@@ -44,7 +47,9 @@ def bootstrap_test(
     ----------
     statistic
         By default the mean or difference of means over its standard error, which honours clusters and
-        strata and is otherwise Welch's t. For more than two groups, Welch's F.
+        strata and is otherwise Welch's t. For more than two groups, Welch's F. The shifted bootstrap alone
+        rejects too often where a small group is skewed, so by default independent groups without strata
+        are also permuted, and the larger p-value is reported. A statistic that is named is not.
     null
         ``"means"`` shifts the groups to a common mean, or one sample to ``null_value``, and resamples
         each. A median or another statistic of location is made equal in place of the mean.
@@ -67,54 +72,52 @@ def bootstrap_test(
     total, seed = check_count("n_resamples", n_resamples, 2, MOST_STORED), resolve_seed(rng)
     declared, runner = declare(data, **design), Runner(workers, progress)
     # Welch's t is the studentized difference where units are rows, and is quicker to compute.
-    plain = not declared.clustered and declared.stratum is None
-    studentized = statistic is None and null == "means" and declared.n_groups <= 2 and not plain
-    if statistic is None:
-        one_sample = declared.n_groups == 1 or (declared.paired and declared.n_groups == 2)
-        statistic = (
-            "mean"
-            if studentized
-            else "t"
-            if one_sample
-            else "welch_t"
-            if declared.n_groups == 2
-            else "welch_f"
-        )
-    estimator = less_null_value(bind(declared, statistic), null_value, allowed=True)
-    notes = doubts.design_doubts(estimator.design)
+    studentized = statistic is None and null == "means" and declared.n_groups <= 2 and not declared.is_plain
+    usual = "mean" if studentized else _default_statistic(declared)
+    estimator = bind(declared, usual if statistic is None else statistic)
+    estimator = less_null_value(estimator, null_value, allowed=True)
+    doubts.check_defined(estimator)
+    tested, notes = estimator.design, doubts.design_doubts(estimator.design)
     if null == "means":
         plan, claim = _shifted(estimator, total, seed, null_value)
     else:
-        plan, claim = _Pooled(estimator.design, total, seed), "the groups have the same distribution"
-    if studentized:
-        observed = _studentized(estimator, estimator.whole)[0]
-        values = estimator.run(
-            lambda block: _studentized(estimator, plan.draws(block, False)),
-            plan,
-            runner,
-            "Resampling",
-            gathered=False,
+        plan, claim = _Pooled(tested, total, seed), "the groups have the same distribution"
+    if null_value and tested.n_groups > 1:
+        claim += f", apart from a shift of {null_value:g}"
+
+    def evaluate(draws: Sequence[Draw]) -> np.ndarray:
+        return _studentized(estimator, draws) if studentized else estimator.evaluate(draws)
+
+    def under(plan: Plan) -> np.ndarray:
+        gathered = not estimator.statistic.compiled
+        return estimator.run(
+            lambda block: evaluate(plan.draws(block, gathered)), plan, runner, "Resampling", gathered=gathered
         )
-        estimator = replace(estimator, statistic=replace(estimator.statistic, name="studentized mean"))
-    else:
-        observed, values = estimator.estimate, estimator.replicate(plan, runner)
+
+    observed = evaluate(estimator.whole)[0] if studentized else estimator.estimate
+    nulls = [Null("shifted bootstrap" if null == "means" else "pooled bootstrap", observed, under(plan))]
+    if statistic is None and null == "means" and len(tested.blocks) > 1 and tested.stratum is None:
+        permuted = between_groups(tested, partial(Arrangements, n_resamples=total, exact=False, seed=seed))
+        method = "shifted bootstrap, raised by permutation"
+        nulls.append(Null(method, evaluate(permuted.as_seen)[0], under(permuted)))
+    named = (
+        replace(estimator, statistic=replace(estimator.statistic, name="studentized mean"))
+        if studentized
+        else estimator
+    )
+    heading = f"Bootstrap test of the {named.title} ({tested.describe()})"
     return conclude(
-        estimator,
-        observed,
-        values,
-        alternative=alternative,
-        adjust=adjust,
-        notes=notes,
-        heading=f"Bootstrap test of the {estimator.title} ({estimator.design.describe()})",
-        null=claim
-        + f", apart from a shift of {null_value:g}" * bool(null_value and estimator.design.n_groups > 1),
-        method="shifted bootstrap" if null == "means" else "pooled bootstrap",
-        exact=False,
-        seed=seed,
+        named, nulls, alternative, adjust, notes, heading=heading, null=claim, exact=False, seed=seed
     )
 
 
-def _studentized(estimator: Estimator, draws: list[Draw]) -> np.ndarray:
+def _default_statistic(design: Design) -> str:
+    if design.n_groups > 2:
+        return "welch_f"
+    return "t" if design.n_groups == 1 or design.paired else "welch_t"
+
+
+def _studentized(estimator: Estimator, draws: Sequence[Draw]) -> np.ndarray:
     values, errors = np.hsplit(with_formula_errors(estimator, draws), 2)
     with np.errstate(all="ignore"):
         return np.where(values == 0, 0, values / errors)
@@ -133,7 +136,7 @@ def _is_location(estimator: Estimator) -> bool:
 
 def _shifted(estimator: Estimator, total: int, seed: int, null_value: float) -> tuple[Keyed, str]:
     design, statistic = estimator.design, estimator.statistic
-    if design.frame is not None or any(column.dtype.kind not in "fb" for column in design.columns):
+    if not design.is_numeric:
         raise InputError(
             'null="means" shifts the values, so it needs numeric columns. Name them with value=.'
         )
@@ -141,8 +144,7 @@ def _shifted(estimator: Estimator, total: int, seed: int, null_value: float) -> 
     if statistic.compiled and not is_location and statistic.name not in _ABOUT_MEANS:
         raise InputError(
             f'Equal means say nothing about the {statistic.name!r}. Use null="distributions", '
-            "permutation_test, "
-            "or an interval from bootstrap."
+            "permutation_test, or an interval from bootstrap."
         )
     measure = Estimator(design, statistic if is_location else NAMED["mean"], None)
     centres = measure.estimate.reshape(len(design.columns), design.n_groups)
@@ -152,12 +154,10 @@ def _shifted(estimator: Estimator, total: int, seed: int, null_value: float) -> 
         c - own[group] + level for c, own, level in zip(design.columns, centres, common, strict=True)
     )
     what = measure.statistic.name
-    if design.n_groups > 1:
-        claim = f"the groups have the same {what}"
-    else:
-        claim = (
-            f"the {what}{' of the differences within pairs' * (design.source is not None)} is {null_value:g}"
-        )
+    within = "" if design.source is None else " of the differences within pairs"
+    claim = (
+        f"the groups have the same {what}" if design.n_groups > 1 else f"the {what}{within} is {null_value:g}"
+    )
     return Ordinary(replace(design, columns=columns), total, seed), claim
 
 
@@ -173,8 +173,5 @@ class _Pooled(Keyed):
             np.append(0, np.cumsum(groups == group))[self.pool.strata] for group in range(design.n_groups)
         ]
 
-    def draws(self, block: slice, gathered: bool) -> list[Draw]:
-        return [
-            Draw(self.pool, **draw_with_replacement(key, block, self.pool, slots, gathered))
-            for key, slots in zip(self.keys, self.slots, strict=True)
-        ]
+    def choose(self, k: int, pool: Pool, block: slice, gathered: bool) -> Draw:
+        return draw_with_replacement(self.keys[k], block, self.pool, self.slots[k], gathered)

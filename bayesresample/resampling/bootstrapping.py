@@ -13,10 +13,10 @@ from bayesresample.errors import DegenerateWarning, InputError, warn
 from bayesresample.resampling import doubts
 from bayesresample.resampling.block_length import automatic_lengths
 from bayesresample.resampling.bootstrap_result import BootstrapResult
+from bayesresample.resampling.defaults import BINOMIAL
 from bayesresample.resampling.draws import Plan
 from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
 from bayesresample.resampling.evidence import Evidence
-from bayesresample.resampling.methods import binomial_method, prefers_studentized
 from bayesresample.resampling.schemes import Balanced, Blocks, Ordinary
 from bayesresample.resampling.value_schemes import Parametric, Smoothed, Wild
 
@@ -100,8 +100,7 @@ def bootstrap(
     }
     plan = _plan(estimator, scheme, total, seed, runner, given)
     own_variance = None if variance is None else _bind_variance(estimator, variance)
-    studentize = own_variance is not None or prefers_studentized(estimator, plan)
-    return summarise(Evidence(estimator, plan, seed, runner, own_variance, n_inner, studentize), scheme)
+    return summarise(Evidence(estimator, plan, seed, runner, own_variance, n_inner), scheme)
 
 
 def _plan(
@@ -181,7 +180,7 @@ def summarise(evidence: Evidence, scheme: str, told: Sequence[str] | None = None
             "bias leave them out."
         )
     for k, (label, below, above) in enumerate(zip(estimator.labels, *evidence.shares, strict=True)):
-        if min(below, above) > 0.01 or binomial_method(evidence, k):
+        if min(below, above) > 0.01 or evidence.default_methods[k] in BINOMIAL:
             continue
         if below == above == 0:
             found.append(doubts.no_variation(label))

@@ -9,7 +9,16 @@ from bayesresample.resampling.estimator import Estimator
 _FEW_UNITS = 5
 
 
+def check_defined(estimator: Estimator) -> None:
+    if np.isnan(estimator.estimate).any():
+        raise InputError(
+            f"The {estimator.labels[np.isnan(estimator.estimate).argmax()]} is undefined (NaN) on the data "
+            "themselves. Check for a column that does not vary, or a division by zero."
+        )
+
+
 def check_estimate(estimator: Estimator) -> None:
+    check_defined(estimator)
     if np.isinf(estimator.estimate).any():
         label = estimator.labels[np.isinf(estimator.estimate).argmax()]
         raise InputError(f"The {label} is infinite on the data themselves. Check for a division by zero.")
@@ -18,8 +27,8 @@ def check_estimate(estimator: Estimator) -> None:
 def design_doubts(design: Design) -> list[str]:
     """Too few units, in all or within strata."""
     doubts, unit = [], design.unit_name
-    sizes = np.concatenate([np.diff(pool.strata) for pool in design.layouts])
-    if (sizes == 1).all():
+    sizes = design.stratum_sizes
+    if (lone := np.count_nonzero(sizes == 1)) == len(sizes):
         raise InputError(
             f"Every stratum has one {unit}, so nothing can vary. Merge strata, or leave out strata=."
         )
@@ -27,7 +36,7 @@ def design_doubts(design: Design) -> list[str]:
         doubts.append(
             f"With only {fewest} {unit}s in a sample, resampling is unreliable, and its intervals too narrow."
         )
-    if lone := int((sizes == 1).sum()):
+    if lone:
         doubts.append(
             f"Strata with one {unit} ({lone:,} of {len(sizes):,}) add no uncertainty. Merge them with others."
         )

@@ -9,6 +9,8 @@ from bayesresample.core.design import Design, Pool
 from bayesresample.core.parallel import spans
 from bayesresample.resampling.random_kernels import tally_units
 
+_BLOCK_BYTES = 2**20
+
 
 @dataclass(frozen=True, eq=False)
 class Draw:
@@ -18,8 +20,8 @@ class Draw:
     """
 
     pool: Pool
-    given_weights: np.ndarray | None = None  # (replicate, unit); one row serves all replicates
-    units: np.ndarray | None = None  # (replicate, slot)
+    chosen: np.ndarray  # weights (replicate, unit), or units (replicate, slot); one row serves all replicates
+    listed: bool = False  # whether they are units
     observation: float = 1.0  # the weight of one observation: 0 under Dirichlet weights
 
     @classmethod
@@ -28,15 +30,14 @@ class Draw:
         return cls(pool, np.ones((1, pool.n_units), dtype=np.uint8))
 
     def __len__(self) -> int:
-        chosen = self.given_weights if self.units is None else self.units
-        return max(len(np.atleast_2d(values)) for values in (chosen, *self.pool.columns))  # type: ignore[arg-type]
+        return max([len(self.chosen), *(len(column) for column in self.pool.columns if column.ndim == 2)])
 
     @property
     def weights(self) -> np.ndarray:
-        if self.units is None:
-            return self.given_weights  # type: ignore[return-value]
-        counts = np.zeros((len(self.units), self.pool.n_units), dtype=np.uint8)
-        tally_units(self.units, counts)
+        if not self.listed:
+            return self.chosen
+        counts = np.zeros((len(self.chosen), self.pool.n_units), dtype=np.uint8)
+        tally_units(self.chosen, counts)
         return counts
 
     def gather(self, columns: tuple[int, ...]) -> list[np.ndarray | list[np.ndarray]]:
@@ -44,8 +45,8 @@ class Draw:
         values = [self.pool.columns[column] for column in columns]
         if self.pool.is_made:
             return [np.array(np.broadcast_to(column, (len(self), self.pool.n_rows))) for column in values]
-        units = self.units
-        if units is None:
+        units = self.chosen
+        if not self.listed:
             units = (np.flatnonzero(self.weights) % self.pool.n_units).reshape(len(self), -1)
         if self.pool.offsets is None:
             return [column.take(units) for column in values]
@@ -65,6 +66,10 @@ class Plan(ABC):
     fixed_blocks = False
     # Cleared where making a block calls the user's own code.
     thread_safe = True
+    # Set where units are resampled as the jackknife treats them.
+    resamples_units = False
+    # Of one replicate.
+    bytes_per_row: float = 1
 
     def __init__(self, design: Design, total: int) -> None:
         self.design, self.total = design, total
@@ -79,13 +84,9 @@ class Plan(ABC):
         if gathered or self.fixed_blocks:
             return spans(self.total, min(2**17 // rows, 1000 if self.fixed_blocks else 250))
         quarter = -(-self.total // 4)
-        length = min(max(2**21 // rows, 4), max(quarter, 2**19 // (rows * cost)), 20_000)
+        length = min(
+            max(int(_BLOCK_BYTES / (rows * self.bytes_per_row)), 4),
+            max(quarter, 2**19 // (rows * cost)),
+            20_000,
+        )
         return spans(self.total, min(length, 2**28 // (rows * cost)))
-
-    def shared(self, per_layout: list[dict[str, np.ndarray]], observation: float = 1.0) -> list[Draw]:
-        """Draws for the groups, from the weights or units of each independent block of groups."""
-        return [
-            Draw(self.design.pools[group], observation=observation, **chosen)
-            for groups, chosen in zip(self.design.blocks, per_layout, strict=True)
-            for group in groups
-        ]

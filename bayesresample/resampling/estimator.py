@@ -85,13 +85,7 @@ class Estimator:
 
     @cached_property
     def estimate(self) -> np.ndarray:
-        estimate = self.evaluate(self.whole)[0]
-        if np.isnan(estimate).any():
-            raise InputError(
-                f"The {self.labels[np.isnan(estimate).argmax()]} is undefined (NaN) on the data themselves. "
-                "Check for a column that does not vary, or a division by zero."
-            )
-        return estimate
+        return self.evaluate(self.whole)[0]
 
     @cached_property
     def group_labels(self) -> list[str]:

@@ -8,10 +8,11 @@ import numpy as np
 
 from bayesresample.core.parallel import Runner
 from bayesresample.errors import InputError
+from bayesresample.resampling.defaults import default_method
 from bayesresample.resampling.draws import Draw, Plan
 from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.leaving_out import Skew, skew, small_sample_terms
-from bayesresample.resampling.schemes import Balanced, Blocks, Ordinary
+from bayesresample.resampling.schemes import Blocks, Ordinary
 from bayesresample.resampling.standard_errors import nested_errors, with_formula_errors
 from bayesresample.resampling.ties import tie_tolerance
 
@@ -24,9 +25,8 @@ class Evidence:
     plan: Plan
     seed: int
     runner: Runner
-    variance: Estimator | None  # the user's own
-    n_inner: int
-    studentize: bool  # whether the default interval will want standard errors
+    variance: Estimator | None = None  # the user's own
+    n_inner: int = 50
 
     @property
     def error_source(self) -> str:
@@ -34,10 +34,10 @@ class Evidence:
             return "given variance"
         return "formula" if self.estimator.statistic.has_error_formula else "nested bootstrap"
 
-    @property
-    def resamples_units(self) -> bool:
-        """Whether the scheme treats units as the jackknife does."""
-        return isinstance(self.plan, Ordinary | Balanced)
+    @cached_property
+    def default_methods(self) -> list[str]:
+        components = range(len(self.estimator.labels))
+        return [default_method(self.estimator, self.plan, k, self.variance is not None) for k in components]
 
     @cached_property
     def _inner(self) -> Ordinary:
@@ -59,7 +59,7 @@ class Evidence:
     @cached_property
     def _studentized_run(self) -> list[np.ndarray]:
         gathered = self.error_source != "formula"
-        if self.error_source == "nested bootstrap" and not self.resamples_units:
+        if self.error_source == "nested bootstrap" and not self.plan.resamples_units:
             raise InputError("To studentize under this scheme, pass variance= to bootstrap.")
         driver = self.variance or self.estimator
         both = driver.run(
@@ -73,9 +73,9 @@ class Evidence:
 
     @cached_property
     def all_replicates(self) -> np.ndarray:
-        return (
-            self._studentized_run[0] if self.studentize else self.estimator.replicate(self.plan, self.runner)
-        )
+        if "studentized" in self.default_methods:  # One pass then gives their standard errors too.
+            return self._studentized_run[0]
+        return self.estimator.replicate(self.plan, self.runner)
 
     @cached_property
     def _defined(self) -> np.ndarray | slice:
@@ -115,10 +115,9 @@ class Evidence:
 
     @cached_property
     def skew(self) -> Skew:
-        if self.resamples_units:
+        if self.plan.resamples_units:
             return skew(self.estimator, self.seed, self.runner, self.tolerance)
-        layouts = self.estimator.design.layouts
-        sizes = np.concatenate([np.diff(pool.strata) for pool in layouts])
+        sizes = self.estimator.design.stratum_sizes
         if isinstance(self.plan, Blocks):
             sizes = np.maximum(sizes / self.plan.lengths, 2)
         shares = np.outer(1 / sizes, np.ones(len(self.estimator.labels)))

@@ -1,132 +1,24 @@
 """The jackknife."""
 
 import math
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
-from bayesresample.core.checks import check_choice, check_count
+from bayesresample.core.checks import check_count
 from bayesresample.core.declare import DesignOptions, declare
 from bayesresample.core.design import Design
-from bayesresample.core.intervals import Interval, interval_columns, interval_from, labelled, stack
 from bayesresample.core.parallel import Runner
-from bayesresample.core.result import Result
-from bayesresample.core.scores import normal_score
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import DegenerateWarning, InputError, warn
 from bayesresample.resampling import doubts
 from bayesresample.resampling.arrangements import Arrangements
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
-from bayesresample.resampling.leaving_out import InOneBlock, leave_one_out, small_sample_terms, within_strata
+from bayesresample.resampling.jackknife_result import Deletions, JackknifeResult
+from bayesresample.resampling.leaving_out import InOneBlock, leave_one_out
 from bayesresample.resampling.statistics.ranks import KolmogorovSmirnov, WindowMean
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class JackknifeResult(Result):
-    """The jackknife's standard error and bias, and each unit's influence.
-
-    Attributes
-    ----------
-    values
-        The statistic without each unit, in the order of ``units``; for delete-d, without each subset.
-    pseudo_values, influence
-        For each unit, from leaving it out alone. For a mean they are the value and its deviation.
-    units
-        The labels of the rows, or of the pairs or clusters in sort order.
-    """
-
-    _estimator: Estimator
-    _bias: np.ndarray
-    _variance: np.ndarray
-    _df: np.ndarray
-    values: np.ndarray
-    pseudo_values: np.ndarray
-    influence: np.ndarray
-    units: Any
-    delete: int
-    seed: int | None
-    notes: list[str]
-
-    @property
-    def estimate(self) -> Any:
-        return labelled(self._estimator.estimate, self._estimator.vector_labels)
-
-    @property
-    def variance(self) -> Any:
-        return labelled(self._variance, self._estimator.vector_labels)
-
-    @property
-    def se(self) -> Any:
-        return self.variance**0.5
-
-    @property
-    def bias(self) -> Any:
-        return labelled(self._bias, self._estimator.vector_labels)
-
-    @property
-    def corrected(self) -> Any:
-        """The estimate less its bias."""
-        return self.estimate - self.bias
-
-    @property
-    def contrast(self) -> str | None:
-        return self._estimator.direction
-
-    def _intervals(self, method: str, level: float, alternative: str) -> list[Interval]:
-        check_choice("method", method, ("auto", "student"))
-
-        def around(estimate: float, variance: float, df: float) -> Interval:
-            def limit(probability: float) -> tuple[float, float]:
-                return estimate + math.sqrt(variance) * normal_score(probability, df=df), 0.0
-
-            return interval_from(limit, level, alternative, "student", detail="jackknife")
-
-        return list(map(around, self._estimator.estimate, self._variance, self._df))
-
-    def interval(self, method: str = "auto", level: Any = 0.95, *, alternative: str = "two-sided") -> Any:
-        """The estimate plus and minus a Student quantile of jackknife standard errors."""
-        if np.ndim(level):
-            return [self.interval(method, each, alternative=alternative) for each in level]
-        return stack(self._intervals(method, level, alternative), self._estimator.vector_labels)
-
-    def summary(self, method: str = "auto", level: float = 0.95) -> "pd.DataFrame":
-        import pandas as pd
-
-        estimate, labels = self._estimator.estimate, self._estimator.labels
-        columns = {
-            "estimate": estimate,
-            "se": self._variance**0.5,
-            "bias": self._bias,
-            "corrected": estimate - self._bias,
-        }
-        intervals = pd.DataFrame(
-            map(interval_columns, self._intervals(method, level, "two-sided")), index=labels
-        )
-        return pd.concat([pd.DataFrame(columns, index=labels), intervals], axis=1)
-
-    def plot(self) -> "Figure":
-        """Each unit's influence, with the largest named."""
-        from bayesresample.display.distributions import influence_figure
-
-        influence = self.influence.reshape(len(self.units), -1).T
-        unit = self._estimator.design.unit_name
-        return influence_figure(influence, self.units, self._estimator.labels, unit, self._headline()[0])
-
-    def _headline(self) -> list[str]:
-        subsets = f" in {len(self.values):,} subsets" * (self.delete > 1) + f", seed {self.seed}" * (
-            self.seed is not None
-        )
-        return [
-            f"Jackknife of the {self._estimator.title}",
-            f"Leaving out {self.delete} of {self._estimator.design.describe()}{subsets}",
-        ]
 
 
 def jackknife(
@@ -173,61 +65,27 @@ def jackknife_of(
     doubts.check_estimate(estimator)
     design, estimate = estimator.design, estimator.estimate
     notes = [*design.notes, *doubts.design_doubts(design)] if told is None else list(told)
-    sizes = np.concatenate([np.diff(pool.strata) for pool in design.layouts])
+    sizes = design.stratum_sizes
     delete = check_count("delete", delete, most=max(sizes.min() - 1, 1))
-    bounds = np.append(0, np.cumsum(sizes))
-    single = np.concatenate([leave_one_out(estimator, groups, runner) for groups in design.blocks])
-    single = _checked(np.where(np.repeat(sizes, sizes)[:, None] > 1, single, estimate), design)
-    means, counts = within_strata(single, bounds)
-    place = _places(design)
-    values, sampled = single, False
+    values = np.concatenate([leave_one_out(estimator, groups, runner) for groups in design.blocks])
+    if sizes.min() == 1:
+        values[np.repeat(sizes, sizes) == 1] = estimate
+    singles = Deletions(_checked(values, design), np.concatenate([[0], sizes.cumsum()]), sizes, 1)
+    subsets, sampled = singles, False
     if delete > 1:
-        values, bounds, sampled = _without_subsets(estimator, delete, n_resamples, seed, runner)
-    centres, repeats = within_strata(_checked(values, design), bounds)
-    factor = ((sizes - delete) / delete)[:, None]
-    variances = factor * np.add.reduceat((values - centres) ** 2 / repeats, bounds[:-1])
-    # Random subsets miss the mean by more than the bias itself, so that comes from single units.
-    bias = (
-        ((counts - 1) * (means - estimate) / counts)
-        if sampled
-        else factor * (centres[bounds[:-1]] - estimate)
-    )
-    notes += _statistic_doubts(estimator, variances.sum(axis=0), delete)
-
-    def in_user_order(by_unit: np.ndarray) -> np.ndarray:
-        return by_unit[place] if estimator.is_vector else by_unit[place, 0]
-
-    shares = (
-        np.where(variances.any(axis=0), variances * (sizes - 1)[:, None], sizes[:, None] - 1) / sizes[:, None]
-    )
-    return JackknifeResult(
-        estimator,
-        bias.sum(axis=0),
-        variances.sum(axis=0),
-        small_sample_terms(sizes, shares)[1],
-        values=in_user_order(single) if delete == 1 else values if estimator.is_vector else values[:, 0],
-        pseudo_values=in_user_order(estimate + (counts - 1) * (estimate - single)),
-        influence=in_user_order((counts - 1) * (means - single)),
-        units=np.arange(len(place)) if design.unit_labels is None else design.unit_labels,
-        delete=delete,
-        seed=seed if sampled else None,
-        notes=notes,
-    )
+        subsets, sampled = _without_subsets(estimator, delete, n_resamples, seed, runner)
+    notes += _statistic_doubts(estimator, subsets.variances.sum(axis=0), delete)
+    return JackknifeResult(estimator, singles, subsets, seed if sampled else None, notes)
 
 
 def _checked(values: np.ndarray, design: Design) -> np.ndarray:
-    if failed := int((~np.isfinite(values)).any(axis=1).sum()):
+    if not np.isfinite(values).all():
+        failed = (~np.isfinite(values)).any(axis=1).sum()
         raise InputError(
             f"The statistic is undefined or infinite on {failed:,} of the {len(values):,} samples with "
             f"{design.unit_name}s left out. Use bootstrap, which counts such samples."
         )
     return values
-
-
-def _places(design: Design) -> np.ndarray:
-    """Where each unit, in the user's order, comes when the blocks of groups are strung together."""
-    units = np.concatenate([design.units_of(design.group_rows[groups[0]]) for groups in design.blocks])
-    return np.argsort(units if design.arrival is None else design.arrival[units])
 
 
 def _statistic_doubts(estimator: Estimator, variance: np.ndarray, delete: int) -> list[str]:
@@ -261,8 +119,8 @@ class _DeleteSome(InOneBlock):
 
 def _without_subsets(
     estimator: Estimator, delete: int, n_resamples: int, seed: int, runner: Runner
-) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The values, where each stratum's begin, and whether any subsets were sampled."""
+) -> tuple[Deletions, bool]:
+    """The values, and whether any subsets were sampled."""
     design = estimator.design
     strata = [
         (g, slice(*ends))
@@ -276,4 +134,5 @@ def _without_subsets(
         kept = Arrangements(labels, np.array([0, size]), max(n_resamples // len(strata), 100), None, seed + k)
         values.append(estimator.replicate(_DeleteSome(design, groups, stratum, kept), runner, "Jackknife"))
         sampled |= not kept.exact
-    return np.concatenate(values), np.cumsum([0, *map(len, values)]), sampled
+    bounds = np.cumsum([0, *map(len, values)])
+    return Deletions(_checked(np.concatenate(values), design), bounds, design.stratum_sizes, delete), sampled

@@ -58,11 +58,11 @@ def leave_one_out(estimator: Estimator, groups: list[int], runner: Runner) -> np
 
 def within_strata(values: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each value's stratum mean and stratum size, both shaped like a column or the values."""
-    sizes, first = np.diff(bounds), values[bounds[:-1]]
+    sizes, first = bounds[1:] - bounds[:-1], values[bounds[:-1]]
     # Means are taken about a member, so that equal values give exactly that value.
-    offsets = values - np.repeat(first, sizes, axis=0)
+    offsets = values - first.repeat(sizes, axis=0)
     means = first + np.add.reduceat(offsets, bounds[:-1]) / sizes[:, None]
-    return np.repeat(means, sizes, axis=0), np.repeat(sizes, sizes)[:, None]
+    return means.repeat(sizes, axis=0), sizes.repeat(sizes)[:, None]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Which interval methods suit a bootstrap run, which is the default, and the interval itself."""
+"""Which interval methods suit a bootstrap run, and the interval itself."""
 
 import math
 from collections.abc import Callable
@@ -11,8 +11,9 @@ from bayesresample.core.intervals import Interval, Limit, interval_from, quantil
 from bayesresample.core.scores import normal_score
 from bayesresample.errors import InputError
 from bayesresample.resampling import classical, limits
-from bayesresample.resampling.draws import Draw, Plan
-from bayesresample.resampling.estimator import Estimator, is_binary
+from bayesresample.resampling.defaults import on_log_scale, unstudentized_method
+from bayesresample.resampling.draws import Draw
+from bayesresample.resampling.estimator import is_binary
 from bayesresample.resampling.evidence import Evidence
 from bayesresample.resampling.schemes import Blocks
 from bayesresample.resampling.statistics.smooth import Smooth
@@ -20,19 +21,6 @@ from bayesresample.resampling.value_schemes import MadeValues, Parametric, Wild
 
 METHODS = ("normal", "basic", "percentile", "bc", "bca", "studentized")
 _READ_OFF_REPLICATES = ("percentile", "bc", "bca")
-
-
-def on_log_scale(estimator: Estimator) -> bool:
-    """Scales and their ratios are studentized on the log scale. Their differences cannot be."""
-    is_difference = estimator.design.n_groups > 1 and estimator.statistic.n_groups == 1
-    return estimator.statistic.positive and not (is_difference and estimator.contrast == "difference")
-
-
-def prefers_studentized(estimator: Estimator, plan: Plan) -> bool:
-    if isinstance(plan, Blocks):
-        return False
-    linear = estimator.is_mean or (estimator.statistic.linear and isinstance(plan, MadeValues))
-    return (linear and estimator.contrast != "ratio") or on_log_scale(estimator)
 
 
 def _refusal(method: str, evidence: Evidence) -> str | None:
@@ -43,19 +31,16 @@ def _refusal(method: str, evidence: Evidence) -> str | None:
             return "it treats rows as independent, and block schemes are for rows that are not"
         if method == "studentized" and evidence.variance is None:
             return "it needs variance=, a variance that allows for the dependence"
-    if isinstance(plan, MadeValues) and method == "bca":
-        return "its acceleration describes resampled rows, and this scheme makes new values"
-    if (
-        isinstance(plan, MadeValues)
-        and method == "studentized"
-        and evidence.error_source == "nested bootstrap"
-    ):
-        return "it needs variance= for this statistic"
+    if isinstance(plan, MadeValues):
+        if method == "bca":
+            return "its acceleration describes resampled rows, and this scheme makes new values"
+        if method == "studentized" and evidence.error_source == "nested bootstrap":
+            return "it needs variance= for this statistic"
     return None
 
 
 @dataclass(frozen=True)
-class Request:
+class Question:
     """One interval of one component. ``doubt`` is told whatever the user should know about it."""
 
     evidence: Evidence
@@ -83,21 +68,13 @@ class Request:
         return interval
 
     def _automatic(self, expand: bool) -> Interval:
-        evidence, plan = self.evidence, self.evidence.plan
-        if counted := binomial_method(evidence, self.component):
-            return self._named(counted, False)
-        # A row of high leverage misleads both the sandwich and the acceleration. A least-squares slope
-        # has no bias to correct either.
-        statistic = evidence.estimator.statistic
-        if self.component in statistic.slopes and evidence.resamples_units and evidence.variance is None:
-            return self._named("percentile", expand)
-        if evidence.studentize:
-            interval = self._named("studentized", False)
+        evidence = self.evidence
+        if (method := evidence.default_methods[self.component]) == "studentized":
+            interval = self._named(method, False)
             if not self._is_unbounded(interval):
                 return self._within_possible_range(interval)
-        if isinstance(plan, Parametric) or (statistic.linear and evidence.resamples_units):
-            return self._named("bc", expand)
-        return self._named("bca" if evidence.resamples_units else "percentile", expand)
+            method = unstudentized_method(evidence.estimator, evidence.plan, self.component)
+        return self._named(method, expand and method in _READ_OFF_REPLICATES)
 
     def _is_unbounded(self, interval: Interval) -> bool:
         low_open = interval.low == -math.inf or (interval.detail.startswith("log") and interval.low == 0)
@@ -192,9 +169,3 @@ class Request:
             limit = limits.exponentiated(limits.pivotal(pivots, math.log(estimate), error / estimate))
             return limit, ", ".join(filter(None, ("log scale", detail)))
         return limits.pivotal(pivots, estimate, error), detail
-
-
-def binomial_method(evidence: Evidence, component: int) -> str | None:
-    """The formula that replaces the bootstrap by default, for unclustered 0/1 data."""
-    methods = [] if isinstance(evidence.plan, Blocks) else classical.available(evidence.estimator, component)
-    return methods[0] if methods and methods[0] in ("wilson", "newcombe") else None

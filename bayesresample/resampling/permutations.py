@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -22,6 +23,11 @@ class Permutation(Plan):
 
     def draws(self, block: slice, gathered: bool) -> list[Draw]:
         return self.arranged(self.arrangements.block(block))
+
+    @property
+    def as_seen(self) -> list[Draw]:
+        """The data themselves, as one more arrangement. A statistic rounds on it as it does on the others."""
+        return self.arranged(self.labels[None])
 
     @abstractmethod
     def arranged(self, labels: np.ndarray) -> list[Draw]:
@@ -48,6 +54,7 @@ class Regroup(Permutation):
     def __init__(self, design: Design, pool: Pool, labels: np.ndarray, arrange: Arrange) -> None:
         super().__init__(design, labels, pool.strata, arrange)
         self.pool = pool
+        self.bytes_per_row = (1 + design.n_groups) * pool.n_units / design.n_rows
 
     def arranged(self, labels: np.ndarray) -> list[Draw]:
         return [Draw(self.pool, (labels == group).view(np.uint8)) for group in range(self.design.n_groups)]
@@ -75,7 +82,7 @@ def within_pairs(design: Design, arrange: Arrange) -> Regroup:
 
 def sign_flips(design: Design, arrange: Arrange) -> Regroup:
     """Pairs each unit with its mirror image, and keeps one of the two."""
-    if design.frame is not None or any(column.dtype.kind not in "fb" for column in design.columns):
+    if not design.is_numeric:
         raise InputError("Flipping signs needs numbers. Name a numeric column with value=.")
     mirrored = replace(
         design,
@@ -92,7 +99,7 @@ def sign_flips(design: Design, arrange: Arrange) -> Regroup:
 class Reorder(Permutation):
     """Moves the rows of some columns, within strata, while the others stay in place."""
 
-    fixed_blocks = True
+    bytes_per_row = 8
 
     def __init__(self, design: Design, moved: range, arrange: Arrange) -> None:
         if design.n_groups > 1:
@@ -117,10 +124,19 @@ class Reorder(Permutation):
             "Test the clusters' means, or shuffle within clusters by passing them as strata=."
         )
 
+    def _moving(self, move: Callable[[np.ndarray], np.ndarray]) -> list[Draw]:
+        columns = (move(column) if k in self.moved else column for k, column in enumerate(self.pool.columns))
+        return [Draw.whole(self.pool.with_columns(*columns))]
+
+    def draws(self, block: slice, gathered: bool) -> list[Draw]:
+        if gathered or self.arrangements.exact or self.pool.offsets is not None:
+            return super().draws(block, gathered)
+        # Shuffling the values themselves is nearly twice as quick as looking them up by shuffled rows.
+        return self._moving(partial(self.arrangements.shuffled, block=block))
+
     def arranged(self, labels: np.ndarray) -> list[Draw]:
         pool, rows = self.pool, labels
         if pool.offsets is not None:
             within = np.arange(pool.n_rows) % self.size if self.size else 0
             rows = pool.offsets[labels][:, pool.unit_of_row] + within
-        columns = (column.take(rows) if k in self.moved else column for k, column in enumerate(pool.columns))
-        return [Draw.whole(pool.with_columns(*columns))]
+        return self._moving(lambda column: column.take(rows))

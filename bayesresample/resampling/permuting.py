@@ -14,10 +14,12 @@ from bayesresample.core.design import Design
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import DegenerateWarning, InputError, warn
-from bayesresample.resampling import permutations
+from bayesresample.resampling import doubts, permutations
 from bayesresample.resampling.arrangements import Arrangements
 from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
-from bayesresample.resampling.testing import TestResult, check_options, conclude
+from bayesresample.resampling.statistics.catalogue import NAMED
+from bayesresample.resampling.statistics.ranks import midranks
+from bayesresample.resampling.testing import Null, TestResult, check_options, conclude
 
 SCHEMES = ("groups", "signs", "association", "order")
 
@@ -82,10 +84,11 @@ def permutation_test(
     )
     scheme = _default_scheme(estimator) if scheme is None else check_choice("scheme", scheme, SCHEMES)
     estimator = less_null_value(estimator, null_value, allowed=scheme in ("groups", "signs"))
-    observed = estimator.estimate
-    plan, null = _plan(
-        estimator, scheme, null_value, partial(Arrangements, n_resamples=total, exact=exact, seed=seed)
-    )
+    doubts.check_defined(estimator)
+    arrange = partial(Arrangements, n_resamples=total, exact=exact, seed=seed)
+    if scheme == "association":
+        estimator = _ranked_once(estimator)
+    plan, null = _plan(estimator, scheme, null_value, arrange)
     if plan.arrangements.count == 1:
         raise InputError("Nothing can be rearranged: each stratum holds one group only. Leave out strata=.")
     notes = []
@@ -93,20 +96,29 @@ def permutation_test(
     if (least := (1 + two_tailed) / plan.arrangements.count) > 0.05:
         doubt = f"With {plan.arrangements.count} arrangements the p-value cannot fall below {least:.3g}."
         notes.append(warn(doubt, DegenerateWarning))
+    if declared.stratum is not None and scheme != "signs":
+        null += ", within each stratum"
+    values = estimator.replicate(plan, Runner(workers, progress), "Permuting")
     return conclude(
         estimator,
-        observed,
-        estimator.replicate(plan, Runner(workers, progress), "Permuting"),
-        compared=estimator.evaluate(plan.arranged(plan.labels[None]))[0],
-        alternative=alternative,
-        adjust=adjust,
-        notes=notes,
+        [Null("permutation", estimator.evaluate(plan.as_seen)[0], values)],
+        alternative,
+        adjust,
+        notes,
         heading=f"Permutation test of the {estimator.title} ({estimator.design.describe()})",
-        null=null + ", within each stratum" * (declared.stratum is not None and scheme != "signs"),
-        method="permutation",
+        null=null,
         exact=plan.arrangements.exact,
         seed=seed,
     )
+
+
+def _ranked_once(estimator: Estimator) -> Estimator:
+    """Rows keep their ranks however they are paired, so Spearman's correlation is Pearson's of the ranks."""
+    design = estimator.design
+    if estimator.statistic is not NAMED["spearman"] or design.clustered:
+        return estimator
+    ranked = replace(design, columns=tuple(map(midranks, design.columns)))
+    return replace(estimator, design=ranked, statistic=replace(NAMED["correlation"], name="spearman"))
 
 
 def _default_statistic(design: Design, scheme: str | None) -> str:
@@ -138,11 +150,8 @@ def _default_scheme(estimator: Estimator) -> str:
         return "groups"
     if estimator.statistic.order_dependent:
         return "order"
-    return (
-        "association"
-        if estimator.statistic.n_columns > 1 and estimator.statistic.name != "ratio"
-        else "signs"
-    )
+    two_columns = estimator.statistic.n_columns > 1 and estimator.statistic.name != "ratio"
+    return "association" if two_columns else "signs"
 
 
 def less_null_value(estimator: Estimator, null_value: float, allowed: bool) -> Estimator:
@@ -152,8 +161,7 @@ def less_null_value(estimator: Estimator, null_value: float, allowed: bool) -> E
     design = estimator.design
     if null_value == 0:
         return estimator
-    numeric = design.frame is None and all(column.dtype.kind in "fb" for column in design.columns)
-    if not (allowed and numeric and design.n_groups <= 2 and estimator.contrast == "difference"):
+    if not (allowed and design.is_numeric and design.n_groups <= 2 and estimator.contrast == "difference"):
         raise InputError(
             "null_value= is a shift of one numeric sample, or of the second of two groups. Leave it out."
         )
@@ -169,9 +177,8 @@ def _plan(
     """The rearrangements, and the null that they stand for."""
     design, n_columns = estimator.design, len(estimator.design.columns)
     if scheme == "order":
-        return permutations.Reorder(
-            design, range(n_columns), arrange
-        ), "the order of the rows does not matter"
+        null = "the order of the rows does not matter"
+        return permutations.Reorder(design, range(n_columns), arrange), null
     if scheme == "association":
         if estimator.statistic.n_columns < 2:
             raise InputError('A test of association needs a statistic of two columns, such as "correlation".')
@@ -179,9 +186,8 @@ def _plan(
         return permutations.Reorder(design, range(n_columns - 1, n_columns), arrange), null
     shifted = f", apart from a shift of {null_value:g}" * (null_value != 0)
     if design.paired:
-        return permutations.within_pairs(
-            design, arrange
-        ), f"the members of each pair are exchangeable{shifted}"
+        null = f"the members of each pair are exchangeable{shifted}"
+        return permutations.within_pairs(design, arrange), null
     if scheme == "groups" and design.n_groups > 1:
         return permutations.between_groups(design, arrange), f"the groups have the same distribution{shifted}"
     if design.n_groups > 1 or (scheme == "groups" and design.source is None):

@@ -14,6 +14,7 @@ from bayesresample.core.compiled import kernel
 TILE = 512  # 32-bit words made at a time
 _GAMMA = uint64(0x9E3779B97F4A7C15)
 _HALF, _LOW = uint64(32), uint64(0xFFFFFFFF)
+_ROOT_HALF = np.sqrt(0.5).view(np.int64)
 
 
 def word_buffer() -> tuple[np.ndarray, np.ndarray]:
@@ -28,12 +29,6 @@ def _bits(stream: uint64, counter: int) -> uint64:
     z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
     return z ^ (z >> uint64(31))
-
-
-@kernel
-def _refill(wide: np.ndarray, stream: uint64, position: int, end: int) -> None:
-    for k in range(min(TILE, end - position + 15) // 16 * 8):
-        wide[k] = _bits(stream, position // 2 + k)
 
 
 @kernel
@@ -55,6 +50,11 @@ def _below(word: uint32, limit: uint64, stream: uint64, position: int) -> uint64
 
 
 @kernel
+def _word(stream: uint64, position: int) -> uint32:
+    return uint32(_bits(stream, position // 2) >> (_HALF * uint64(position % 2)))
+
+
+@kernel
 def _fill_below(words: tuple, stream: uint64, position: int, count: int, limit: uint64) -> None:
     """Put ``count`` uniform whole numbers under ``limit`` in the buffer, from an even position on."""
     wide, narrow = words
@@ -66,8 +66,23 @@ def _fill_below(words: tuple, stream: uint64, position: int, count: int, limit: 
         least = min(least, min(low & _LOW, high & _LOW))
     if least < limit:  # Rare: some word may have to be rejected.
         for k in range(2 * pairs):
-            word = uint32(_bits(stream, (position + k) // 2) >> (_HALF * uint64(k % 2)))
-            narrow[k] = _below(word, limit, stream, position + k)
+            narrow[k] = _below(_word(stream, position + k), limit, stream, position + k)
+
+
+@kernel
+def _fill_below_each(words: tuple, stream: uint64, position: int, limits: np.ndarray) -> None:
+    """The same, where each number has a limit of its own."""
+    wide, narrow = words
+    for k in range((len(limits) + 1) // 2):
+        wide[k] = _bits(stream, position // 2 + k)
+    doubtful = False
+    for k in range(len(limits)):
+        product = uint64(narrow[k]) * uint64(limits[k])
+        narrow[k] = product >> _HALF
+        doubtful |= uint32(product) < limits[k]
+    if doubtful:
+        for k in range(len(limits)):
+            narrow[k] = _below(_word(stream, position + k), uint64(limits[k]), stream, position + k)
 
 
 @kernel
@@ -137,51 +152,87 @@ def draw_balanced(key: uint64, first: int, total: int, strata: np.ndarray, out: 
 
 @kernel
 def draw_blocks(
-    key: uint64, first: int, length: int, n_starts: int, random_length: bool, out: np.ndarray
+    key: uint64,
+    first: int,
+    length: int,
+    n_starts: int,
+    random_length: bool,
+    words: tuple,
+    out: np.ndarray,
+    tally: bool,
 ) -> None:
-    """Join runs of consecutive units, which wrap around. Their length is fixed, or geometric."""
-    size, decay = out.shape[1], np.log1p(-1 / length)
+    """Join runs of consecutive units, which wrap around. ``out`` is filled as by `draw_units`.
+
+    A run ends after ``length`` units or, with ``random_length``, after each with the chance 1 / length.
+    """
+    size, starts, lots = uint64(out.shape[1]), words[0][1], words[1][1]
     for r in range(len(out)):
-        stream, row, slot = _bits(key, first + r), out[r], 0
-        while slot < size:
-            unit = np.int64(_below(uint32(_bits(stream, 2 * slot)), uint64(n_starts), stream, slot))
-            run = length
+        row, unit, left = out[r], uint64(0), 0
+        for begin in range(0, len(row), TILE):
+            count = min(TILE, len(row) - begin)
+            _fill_below(words[0], _bits(key, 2 * (first + r)), begin, count, uint64(n_starts))
             if random_length:
-                uniform = (np.float64(_bits(stream, 2 * slot + 1) >> uint64(11)) + 1) / 2.0**53
-                run = 1 + int(np.log(uniform) / decay)
-            for k in range(min(run, size - slot)):
-                row[uint64(slot + k)] = unit + k - (size if unit + k >= size else 0)
-            slot += run
+                _fill_below(words[1], _bits(key, 2 * (first + r) + 1), begin, count, uint64(length))
+                lots[0] *= begin > 0
+            else:
+                for k in range(count):
+                    lots[k] = left
+                    left = (left or length) - 1
+            for k in range(count):
+                # A mask in place of a branch, which would be mispredicted at the end of every run.
+                keep = uint64(lots[k] == 0) - uint64(1)
+                unit = ((unit + uint64(1)) & keep) | (uint64(starts[k]) & ~keep)
+                unit = uint64(0) if unit == size else unit
+                starts[k] = unit
+            for k in range(count):
+                if tally:
+                    row[starts[k]] += 1
+                else:
+                    row[uint64(begin + k)] = starts[k]
+
+
+@kernel
+def _exponential(bits: uint64) -> float:
+    """Minus the logarithm of a uniform number, to 12 digits. The library's log would not be vectorised."""
+    uniform = np.float64(np.int64(bits >> uint64(11) | uint64(1)))
+    twos = (np.float64(uniform).view(np.int64) - _ROOT_HALF) >> 52
+    near_one = np.int64(np.float64(uniform).view(np.int64) - (twos << 52)).view(np.float64)
+    s = (near_one - 1) / (near_one + 1)
+    z = s * s
+    series = 1 + z * (1 / 3 + z * (1 / 5 + z * (1 / 7 + z * (1 / 9 + z * (1 / 11 + z * (1 / 13))))))
+    return (53 - twos) * np.log(2.0) - 2 * s * series
+
+
+@kernel
+def draw_exponentials(key: uint64, position: int, out: np.ndarray) -> None:
+    for k in range(len(out)):
+        out[k] = _exponential(_bits(key, position + k))
 
 
 @kernel
 def shuffle_labels(
-    key: uint64, first: int, strata: np.ndarray, labels: np.ndarray, words: tuple, out: np.ndarray
+    key: uint64,
+    first: int,
+    labels: np.ndarray,
+    places: np.ndarray,
+    reaches: np.ndarray,
+    words: tuple,
+    out: np.ndarray,
 ) -> None:
-    """Shuffle labels within strata, by the inside-out form of Fisher and Yates's method.
-
-    Equal labels at the start of a stratum need no random numbers, so put the commonest there.
-    """
-    wide, narrow = words
+    """Fisher and Yates's shuffle: each place in turn trades with one of the ``reaches`` that end at it."""
+    steps_back = words[1]
     for r in range(len(out)):
-        stream, row, used = _bits(key, first + r), out[r], 0
-        for h in range(len(strata) - 1):
-            start, stop = strata[h], strata[h + 1]
-            alike, beyond = start + 1, stop
-            while (
-                alike < beyond
-            ):  # Equal labels are together, so the end of the first run is found by halving.
-                middle = (alike + beyond) // 2
-                alike, beyond = (middle + 1, beyond) if labels[middle] == labels[start] else (alike, middle)
-            row[start:alike] = labels[start]
-            for k in range(uint64(alike), uint64(stop)):
-                if used % TILE == 0:
-                    _refill(wide, stream, used, len(labels))
-                limit = k + uint64(1) - uint64(start)
-                other = uint64(start) + _below(narrow[uint64(used % TILE)], limit, stream, used)
-                row[k] = row[other]
-                row[other] = labels[k]
-                used += 1
+        stream, row = _bits(key, first + r), out[r]
+        for k in range(len(labels)):
+            row[k] = labels[k]
+        for begin in range(0, len(places), TILE):
+            _fill_below_each(words, stream, begin, reaches[begin : begin + TILE])
+            own = places[begin : begin + TILE]
+            for k in range(len(own)):
+                here = own[k]
+                other = uint32(here - steps_back[k])
+                row[here] = row[other]
+                row[other] = labels[here]
 
 
 @kernel
@@ -210,37 +261,3 @@ def list_arrangements(strata: np.ndarray, labels: np.ndarray, stride: int, out: 
             h = 0
             while h < len(strata) - 1 and _next_arrangement(labels, strata[h], strata[h + 1]):
                 h += 1
-
-
-@kernel
-def invert_hypergeometric(
-    own: np.ndarray,
-    later: np.ndarray,
-    needed: np.ndarray,
-    uniforms: np.ndarray,
-    log_factorial: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """How many of ``needed`` draws fall among ``own`` rather than ``later``, searching out from the mode."""
-    for r in range(len(out)):
-        good, bad, taken = own[r], later[r], needed[r]
-        mode = int((good + 1) * (taken + 1) / (good + bad + 2))
-        spare = bad - taken
-        margins = (
-            log_factorial[good] + log_factorial[bad] + log_factorial[taken] + log_factorial[good + spare]
-        )
-        cells = (
-            log_factorial[mode]
-            + log_factorial[good - mode]
-            + log_factorial[taken - mode]
-            + log_factorial[spare + mode]
-        )
-        up = down = np.exp(margins - cells - log_factorial[good + bad])
-        left, step, out[r] = uniforms[r] - up, 0, mode
-        while left > 0 and up + down > 1e-20:
-            high, low = mode + step, mode - step
-            up *= (good - high) * (taken - high) / ((high + 1) * (spare + high + 1))
-            down *= low * (spare + low) / ((good - low + 1) * (taken - low + 1))
-            left, step = left - up - down, step + 1
-            if left <= 0:
-                out[r] = mode + (step if left + down <= 0 else -step)

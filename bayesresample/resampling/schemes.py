@@ -1,43 +1,58 @@
 """Bootstrap schemes that choose units."""
 
+from abc import abstractmethod
+from dataclasses import replace
+
 import numpy as np
 
 from bayesresample.core.design import Design, Pool
 from bayesresample.core.parallel import spans
-from bayesresample.core.seeds import child_generator, child_key
+from bayesresample.core.seeds import child_key
 from bayesresample.resampling import random_kernels
 from bayesresample.resampling.draws import Draw, Plan
+from bayesresample.resampling.statistics.sum_kernels import scale_within_strata
+
+
+def _room(block: slice, pool: Pool, n_slots: int, gathered: bool) -> np.ndarray:
+    """For a list of units in each replicate, or for a count of each unit."""
+    count = block.stop - block.start
+    return np.empty((count, n_slots), np.intp) if gathered else np.zeros((count, pool.n_units), np.uint8)
 
 
 def draw_with_replacement(
     key: np.uint64, block: slice, pool: Pool, slots: np.ndarray, gathered: bool
-) -> dict:
-    """Units, or their counts, for each replicate of a block."""
-    count = block.stop - block.start
-    out = np.empty((count, slots[-1]), np.intp) if gathered else np.zeros((count, pool.n_units), np.uint8)
-    random_kernels.draw_units(
-        key, block.start, pool.strata, slots, random_kernels.word_buffer(), out, not gathered
-    )
-    return {"units" if gathered else "given_weights": out}
+) -> Draw:
+    out, words = _room(block, pool, slots[-1], gathered), random_kernels.word_buffer()
+    random_kernels.draw_units(key, block.start, pool.strata, slots, words, out, not gathered)
+    return Draw(pool, out, listed=gathered)
 
 
 class Keyed(Plan):
-    """A plan with a counter-based stream for each group."""
+    """A plan with a counter-based stream for each independent block of groups."""
 
     def __init__(self, design: Design, total: int, seed: int, purpose: int = 0) -> None:
         super().__init__(design, total)
-        self.seed = seed
-        self.keys = [child_key(seed, purpose, group) for group in range(design.n_groups)]
+        self.keys = [child_key(seed, purpose, k) for k in range(len(design.blocks))]
+
+    @abstractmethod
+    def choose(self, k: int, pool: Pool, block: slice, gathered: bool) -> Draw:
+        """The draw from the k-th layout."""
+
+    def draws(self, block: slice, gathered: bool) -> list[Draw]:
+        design, draws = self.design, []
+        for k, (first, *others) in enumerate(design.blocks):
+            draws.append(draw := self.choose(k, design.pools[first], block, gathered))
+            draws += [replace(draw, pool=design.pools[group]) for group in others]
+        return draws
 
 
 class Ordinary(Keyed):
     """Units with replacement, within each group and stratum."""
 
-    def draws(self, block: slice, gathered: bool) -> list[Draw]:
-        layouts = zip(self.keys, self.design.layouts, strict=False)
-        return self.shared(
-            [draw_with_replacement(key, block, pool, pool.strata, gathered) for key, pool in layouts]
-        )
+    resamples_units = True
+
+    def choose(self, k: int, pool: Pool, block: slice, gathered: bool) -> Draw:
+        return draw_with_replacement(self.keys[k], block, pool, pool.strata, gathered)
 
     def blocks_within(self, block: slice) -> list[slice]:
         parts = spans(block.stop - block.start, 2**18 // self.design.n_rows)
@@ -47,13 +62,12 @@ class Ordinary(Keyed):
 class Balanced(Keyed):
     """Every unit appears equally often over all the replicates (Davison, Hinkley and Schechtman, 1986)."""
 
-    def draws(self, block: slice, gathered: bool) -> list[Draw]:
-        chosen = []
-        for key, pool in zip(self.keys, self.design.layouts, strict=False):
-            units = np.empty((block.stop - block.start, pool.n_units), np.intp)
-            random_kernels.draw_balanced(key, block.start, self.total, pool.strata, units)
-            chosen.append({"units": units})
-        return self.shared(chosen)
+    resamples_units = True
+
+    def choose(self, k: int, pool: Pool, block: slice, gathered: bool) -> Draw:
+        units = _room(block, pool, pool.n_units, gathered=True)
+        random_kernels.draw_balanced(self.keys[k], block.start, self.total, pool.strata, units)
+        return Draw(pool, units, listed=True)
 
 
 class Blocks(Keyed):
@@ -63,29 +77,26 @@ class Blocks(Keyed):
         super().__init__(design, total, seed)
         self.kind, self.lengths = kind, lengths
 
-    def draws(self, block: slice, gathered: bool) -> list[Draw]:
-        chosen = []
-        for key, pool, length in zip(self.keys, self.design.layouts, self.lengths, strict=False):
-            units = np.empty((block.stop - block.start, pool.n_units), np.intp)
-            n_starts = pool.n_units - (length - 1 if self.kind == "moving" else 0)
-            random_kernels.draw_blocks(key, block.start, length, n_starts, self.kind == "stationary", units)
-            chosen.append({"units": units})
-        return self.shared(chosen)
+    def choose(self, k: int, pool: Pool, block: slice, gathered: bool) -> Draw:
+        out, length = _room(block, pool, pool.n_units, gathered), self.lengths[k]
+        n_starts = pool.n_units - (length - 1 if self.kind == "moving" else 0)
+        words = (random_kernels.word_buffer(), random_kernels.word_buffer())
+        random_kernels.draw_blocks(
+            self.keys[k], block.start, length, n_starts, self.kind == "stationary", words, out, not gathered
+        )
+        return Draw(pool, out, listed=gathered)
 
 
 class Dirichlet(Keyed):
     """Flat Dirichlet weights within each group and stratum, which keeps its total (Rubin, 1981)."""
 
-    fixed_blocks = True
+    bytes_per_row = 8
 
-    def draws(self, block: slice, gathered: bool) -> list[Draw]:
-        rng, chosen = child_generator(self.seed, 1, block.start), []
-        for pool in self.design.layouts:
-            weights, sizes = (
-                rng.standard_exponential((block.stop - block.start, pool.n_units)),
-                np.diff(pool.strata),
-            )
-            scale = sizes / np.add.reduceat(weights, pool.strata[:-1], axis=1)
-            weights *= scale if len(sizes) == 1 else np.repeat(scale, sizes, axis=1)
-            chosen.append({"given_weights": weights})
-        return self.shared(chosen, observation=0.0)
+    def __init__(self, design: Design, total: int, seed: int) -> None:
+        super().__init__(design, total, seed, purpose=1)
+
+    def choose(self, k: int, pool: Pool, block: slice, gathered: bool) -> Draw:
+        weights = np.empty((block.stop - block.start, pool.n_units))
+        random_kernels.draw_exponentials(self.keys[k], block.start * pool.n_units, weights.reshape(-1))
+        scale_within_strata(weights, pool.strata)
+        return Draw(pool, weights, observation=0.0)

@@ -1,6 +1,7 @@
 """The standard error of each replicate, which studentizing needs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -109,4 +110,4 @@ def nested_errors(
 
 
 def _within(outer: Draw, slots: Draw, r: int) -> Draw:
-    return slots if outer.units is None else Draw(outer.pool, units=outer.units[r].take(slots.units))
+    return replace(outer, chosen=outer.chosen[r].take(slots.chosen)) if outer.listed else slots

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from itertools import compress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -57,6 +58,7 @@ class TestResult(Result):
     _unadjusted: Tails
     _labels: Sequence[str]
     _is_vector: bool
+    _constant: Sequence[str] = ()  # the components that never vary under the null
     heading: str
     null: str
     alternative: str
@@ -180,47 +182,55 @@ def max_t(
     return Tails(np.where(floor, own.counts, counts), own.total, np.where(floor, own.factors, 1))
 
 
+class Null(NamedTuple):
+    """A statistic on the data, (component,), and under the null, (replicate, component)."""
+
+    method: str
+    observed: np.ndarray
+    values: np.ndarray
+
+
 def conclude(
     estimator: Estimator,
-    observed: np.ndarray,
-    null_values: np.ndarray,
-    *,
+    nulls: Sequence[Null],
     alternative: str,
     adjust: str | None,
     notes: Sequence[str],
-    compared: np.ndarray | None = None,
     **about: Any,
 ) -> TestResult:
-    """``compared`` is the observed value as the replicates compute it, where that differs by rounding."""
+    """Of several ways to simulate the null, the one that gives the larger p-value counts."""
     if estimator.statistic.distance and alternative == "two-sided":
         alternative = "greater"
-    notes = [*estimator.design.notes, *notes, *doubts.failure_doubts(null_values, "resamples")]
-    if (failed := np.isnan(null_values).any(axis=1)).any():
-        null_values = null_values[~failed]
-    compared = observed if compared is None else compared
-    if np.isnan(compared).any():
+    if any(np.isnan(null.observed).any() for null in nulls):
         raise InputError("The statistic is undefined on the data themselves. Check that the values vary.")
-    tolerance = tie_tolerance(estimator.design, compared, null_values)
-    tails = unadjusted = count_tails(compared, null_values, tolerance, alternative)
-    if adjust and len(observed) > 1:
-        tails = max_t(compared, null_values, tolerance, alternative, unadjusted)
-    if (still := null_values.max(axis=0) <= null_values.min(axis=0) + tolerance).any():
-        label = estimator.labels[still.argmax()]
-        notes.append(
-            warn(
-                f"The {label} is the same on every resample, so the test can show nothing.", DegenerateWarning
-            )
-        )
+    notes = [*estimator.design.notes, *notes, *doubts.failure_doubts(nulls[0].values, "resamples")]
+    about |= {"alternative": alternative, "notes": notes}
+    result = max(
+        (_tested(estimator, null, adjust, about) for null in nulls), key=lambda own: np.min(own.pvalue)
+    )
+    if result._constant:
+        doubt = f"The {result._constant[0]} is the same on every resample, so the test can show nothing."
+        notes.append(warn(doubt, DegenerateWarning))
+    return result
+
+
+def _tested(estimator: Estimator, null: Null, adjust: str | None, about: dict[str, Any]) -> TestResult:
+    failed = np.isnan(null.values).any(axis=1)
+    values = null.values[~failed] if failed.any() else null.values
+    tolerance = tie_tolerance(estimator.design, null.observed, values)
+    tails = unadjusted = count_tails(null.observed, values, tolerance, about["alternative"])
+    if adjust and len(null.observed) > 1:
+        tails = max_t(null.observed, values, tolerance, about["alternative"], unadjusted)
     return TestResult(
-        _observed=observed,
-        _null_values=null_values,
+        _observed=null.observed,
+        _null_values=values,
         _tails=tails,
         _unadjusted=unadjusted,
         _labels=estimator.labels,
         _is_vector=estimator.is_vector,
-        alternative=alternative,
+        _constant=list(compress(estimator.labels, values.max(axis=0) <= values.min(axis=0) + tolerance)),
+        method=null.method,
         contrast=estimator.direction,
         n_failed=int(failed.sum()),
-        notes=notes,
         **about,
     )

@@ -52,7 +52,7 @@ class MadeValues(Plan):
     fixed_blocks = True
 
     def __init__(self, design: Design, total: int, seed: int) -> None:
-        if design.frame is not None or any(column.dtype.kind not in "fb" for column in design.columns):
+        if not design.is_numeric:
             raise InputError("This scheme makes new numbers. Name numeric columns with value=.")
         super().__init__(design, total)
         self.seed = seed

@@ -79,12 +79,14 @@ class FinitePosterior(ChainPosterior):
         self._check_numeric()
         return super().probability(above, below)
 
-    def summary(self, method: str = "eti", level: float = 0.95) -> pd.DataFrame:
+    def summary(
+        self, method: Any = "auto", level: Any = 0.95, *, alternative: str = "two-sided"
+    ) -> pd.DataFrame:
         """Each state's sampled frequency, its exact probability, and the error to expect between them."""
         table = pd.concat([self.frequencies(), self.stationary], axis=1)
         return table.assign(mc_error=self.mc_error if len(self._chain.support) <= MOST_DENSE else np.nan)
 
-    def plot(self, kind: str = "density", *, method: str = "eti", level: float = 0.95) -> "Figure":
+    def plot(self, kind: str = "density", *, method: str = "auto", level: float = 0.95) -> "Figure":
         """The frequencies against the target (``"density"``), ``"trace"`` or ``"rank"``."""
         from bayesresample.display.chains import states_figure
 

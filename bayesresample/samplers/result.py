@@ -78,11 +78,13 @@ class ChainPosterior(Posterior):
         ess = float(batch_ess(values <= value))
         return ess if ess > 0 else values.size
 
-    def summary(self, method: str = "eti", level: float = 0.95) -> "pd.DataFrame":
+    def summary(
+        self, method: Any = "auto", level: Any = 0.95, *, alternative: str = "two-sided"
+    ) -> "pd.DataFrame":
         """The mean (``estimate``), SD (``se``), median, interval and diagnostics of each parameter."""
-        return super().summary(method, level).join(self.diagnostics)
+        return super().summary(method, level, alternative=alternative).join(self.diagnostics)
 
-    def plot(self, kind: str = "density", *, method: str = "eti", level: float = 0.95) -> "Figure":
+    def plot(self, kind: str = "density", *, method: str = "auto", level: float = 0.95) -> "Figure":
         """``"density"`` (with a one-parameter target), ``"trace"``, ``"rank"`` or ``"intervals"``."""
         from bayesresample.display import chains
 

@@ -8,23 +8,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesresample.core.checks import check_count
-from bayesresample.core.intervals import Interval, interval_columns, interval_from
+from bayesresample.core.checks import check_choice, check_count
+from bayesresample.core.intervals import Interval, around, interval_from
 from bayesresample.core.parallel import Runner, spans
-from bayesresample.core.result import Result
-from bayesresample.core.scores import normal_score, wilson
+from bayesresample.core.result import Estimates
+from bayesresample.core.scores import wilson
 from bayesresample.core.seeds import Rng, child_generator, resolve_seed
 from bayesresample.errors import DegenerateWarning, InputError, warn
 from bayesresample.samplers import batches
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class MonteCarloResult(Result):
-    """The mean of ``values``, the function at each draw, with its standard error."""
+class MonteCarloResult(Estimates):
+    """The mean of ``values``, the function at each draw, with its standard error.
+
+    An interval says where the exact value lies: ``"wilson"`` for a probability, and otherwise ``"student"``.
+    """
 
     values: np.ndarray
     estimate: float
@@ -36,20 +38,21 @@ class MonteCarloResult(Result):
     def _is_probability(self) -> bool:
         return bool(((self.values == 0) | (self.values == 1)).all())
 
-    def interval(self, level: float = 0.95, *, alternative: str = "two-sided") -> Interval:
-        """Where the exact value lies: Wilson's interval for a probability, and otherwise Student's."""
-        n = len(self.values)
-        if self._is_probability:
+    @property
+    def _components(self) -> tuple[Sequence[str], bool]:
+        return ["probability" if self._is_probability else "expectation"], False
+
+    def _columns(self) -> dict[str, Any]:
+        return {"estimate": [self.estimate], "se": [self.se]}
+
+    def _interval(self, component: int, method: str, level: float, alternative: str) -> Interval:
+        n, usual = len(self.values), "wilson" if self._is_probability else "student"
+        if (
+            check_choice("method", method, dict.fromkeys(["auto", usual, "student"])) != "student"
+            and self._is_probability
+        ):
             return interval_from(lambda p: (wilson(self.estimate, n, p), 0), level, alternative, "wilson")
-        return interval_from(
-            lambda p: (self.estimate + self.se * normal_score(p, df=n - 1), 0), level, alternative, "student"
-        )
-
-    def summary(self, level: float = 0.95) -> "pd.DataFrame":
-        import pandas as pd
-
-        row = {"estimate": self.estimate, "se": self.se} | interval_columns(self.interval(level))
-        return pd.DataFrame([row], index=["probability" if self._is_probability else "expectation"])
+        return interval_from(around(self.estimate, self.se, n - 1), level, alternative, "student")
 
     def plot(self) -> "Figure":
         """The estimate as the draws accumulate."""

@@ -89,11 +89,11 @@ def test_the_studentizing_error_is_the_sandwich(family):
         )._evidence
         draw = Ordinary(evidence.estimator.design, 200, 1).draws(slice(0, 1), True)[0]
         units = table.index if cluster is None else pd.factorize(table["id"], sort=True)[0]
-        resample = pd.concat(table[units == unit].assign(id=k) for k, unit in enumerate(draw.units[0]))
+        resample = pd.concat(table[units == unit].assign(id=k) for k, unit in enumerate(draw.chosen[0]))
         theirs = statsmodels_fit(
             family, resample, cov_type="cluster", cov_kwds={"groups": resample["id"], "use_correction": False}
         )
-        count = len(draw.units[0])
+        count = len(draw.chosen[0])
         assert_allclose(evidence.errors[1][0], theirs.bse * np.sqrt(count / (count - 1)), rtol=1e-4)
 
 

@@ -53,7 +53,7 @@ def test_one_sided_limits_and_several_levels(method):
         ((X, Y), "slope", {"paired": True, "scheme": "wild"}, "studentized", ""),
         (X, "sd", {}, "studentized", "log scale"),
         ((X, Y), "sd", {"contrast": "ratio"}, "studentized", "log scale"),
-        ((X, Y), "correlation", {"paired": True}, "bca", "expanded tails"),
+        ((X, Y), "correlation", {"paired": True}, "percentile", "expanded tails"),
         (X, "median", {}, "bca", "expanded tails"),
         (X, "mean", {"scheme": "stationary"}, "percentile", "expanded tails"),
         (X, "median", {"scheme": "smoothed"}, "percentile", "expanded tails"),

@@ -36,6 +36,31 @@ def test_draws_have_no_bias_even_where_a_quarter_of_the_words_must_be_rejected()
     assert stats.chisquare(np.bincount(out[0] % 3)).pvalue > 0.001
 
 
+def test_exponentials_are_the_logarithms_of_the_stream():
+    key, out = np.uint64(5), np.empty(2000)
+    random_kernels.draw_exponentials(key, 10, out)
+    uniforms = [(random_kernels._bits(key, 10 + k) >> 11 | 1) / 2**53 for k in range(2000)]
+    assert_allclose(out, -np.log(uniforms), rtol=2e-12)
+
+
+def test_shuffles_have_no_bias_where_words_must_be_rejected():
+    words, limits, drawn = random_kernels.word_buffer(), np.full(500, 3 * 2**30, np.uint32), []
+    for position in range(0, 30_000, 500):
+        random_kernels._fill_below_each(words, np.uint64(1), position, limits)
+        drawn.append(words[1][:500] % 3)
+    assert stats.chisquare(np.bincount(np.ravel(drawn))).pvalue > 0.001
+
+
+@pytest.mark.parametrize("scheme", ["moving", "circular", "stationary"])
+def test_blocks_run_on_in_a_long_series_and_are_counted_as_they_are_listed(scheme):
+    options = {"scheme": scheme, "block_length": 100, "n_resamples": 300, "rng": 1}
+    drawn = rows(1300, **options)
+    breaks = np.diff(drawn) % 1300 != 1
+    assert breaks[:, 511].mean() < 0.04
+    assert breaks.sum(axis=1).mean() == approx(12.99 if scheme == "stationary" else 12, abs=0.7)
+    assert_allclose(br.bootstrap(np.arange(1300), "mean", **options).replicates, drawn.mean(axis=1))
+
+
 @pytest.mark.parametrize("scheme", ["ordinary", "balanced"])
 def test_successive_draws_are_uniform_and_independent(scheme):
     drawn = rows(7, scheme=scheme).ravel()

@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import stats
@@ -110,6 +113,31 @@ def test_the_shifted_bootstrap_holds_its_level_with_unequal_spreads(clustered):
     assert stats.binomtest(rejected, 600, 0.05).pvalue > 0.001
 
 
+def test_the_default_bootstrap_test_holds_its_level_where_a_small_group_is_skewed():
+    rng, pvalues = np.random.default_rng(0), []
+    for seed in range(1000):
+        samples = (rng.lognormal(size=10), rng.lognormal(size=40))
+        pvalues.append(
+            [br.bootstrap_test(samples, s, n_resamples=199, rng=seed).pvalue for s in (None, "welch_t")]
+        )
+    default, textbook = np.transpose(pvalues)
+    assert (default >= textbook).all()
+    chances = [stats.binom.sf(np.sum(p <= 0.05) - 1, 1000, 0.05) for p in (default, textbook)]
+    assert chances[0] > 0.001 > chances[1]
+
+
+@pytest.mark.parametrize("name", ["correlation", "spearman"])
+def test_the_quick_ways_to_test_association_equal_the_general_one(name):
+    x, y = np.random.default_rng(1).integers(6, size=(2, 600)) + 1e9
+    function = {"correlation": stats.pearsonr, "spearman": stats.spearmanr}[name]
+    options = {"paired": True, "strata": np.arange(600) % 7, "n_resamples": 30, "rng": 1}
+    ours, general = (
+        br.permutation_test((x, y), s, **options) for s in (name, lambda x, y: function(x - 1e9, y - 1e9))
+    )
+    assert_allclose(ours.null_distribution, general.null_distribution, atol=1e-12)
+    assert (ours.statistic, ours.pvalue) == approx((general.statistic, general.pvalue))
+
+
 @pytest.mark.parametrize("statistic", ["median", lambda x: np.median(x)])
 def test_a_test_of_medians_makes_the_medians_equal(statistic):
     skewed = stats.lognorm(1.5).ppf(np.linspace(0.01, 0.99, 199))
@@ -132,7 +160,13 @@ def test_contingency_tables():
 
 
 @pytest.mark.parametrize(
-    "table", [[[3, 1, 4], [1, 5, 0], [2, 2, 3]], [[30, 45], [60, 52]], [[5000, 5100], [5100, 5000]]]
+    "table",
+    [
+        [[3, 1, 4], [1, 5, 0], [2, 2, 3]],
+        [[30, 45], [60, 52]],
+        [[5000, 5100], [5100, 5000]],
+        [[50_000, 51_000], [5100, 5000]],
+    ],
 )
 def test_sampled_tables_follow_the_exact_distribution(table):
     exact, sampled = (br.contingency_test(table, exact=exact, rng=1) for exact in (True, False))
@@ -142,6 +176,13 @@ def test_sampled_tables_follow_the_exact_distribution(table):
         np.abs((sampled.null_distribution[:, None] < cuts).mean(axis=0) - expected)
         < 4 * np.sqrt(expected * (1 - expected) / 9999)
     )
+
+
+@given(arrays(int, st.tuples(st.integers(2, 4), st.integers(2, 3)), elements=st.integers(1, 4)))
+def test_tables_are_listed_whenever_they_are_few_enough(table):
+    count = len(br.contingency_test(table, exact=True).null_distribution)
+    assert br.contingency_test(table, n_resamples=count).exact
+    assert not br.contingency_test(table, n_resamples=count - 1).exact
 
 
 def test_rows_are_counted_into_a_table():

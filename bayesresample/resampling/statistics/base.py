@@ -25,7 +25,8 @@ class Statistic(ABC):
     distance: bool = False  # only large values speak against a null
     order_dependent: bool = False
     linear: bool = False  # a slope or coefficient
-    slopes: tuple[int, ...] = ()  # the components that are least-squares slopes
+    slopes: tuple[int, ...] = ()  # the components that are least-squares slopes, or scaled ones
+    means: tuple[int, ...] = ()  # those that are least-squares estimates of a mean
     cost: int = 1  # the work per row, against that of a mean
     components: tuple[str, ...] | None = None  # the names of a vector's elements
 

@@ -100,7 +100,7 @@ NAMED: dict[str, Statistic] = {
         _scale("sd", lambda sample: np.sqrt(sample.variance)),
         Smooth(name="t", terms=SPREAD, formula=smooth.one_sample_t),
         Smooth(name="ratio", terms=TWO_MEANS, formula=lambda both: both.mean(1) / both.mean(0), n_columns=2),
-        Smooth(name="correlation", terms=BOTH_SPREADS, formula=smooth.correlation, n_columns=2),
+        Smooth(name="correlation", terms=BOTH_SPREADS, formula=smooth.correlation, n_columns=2, slopes=(0,)),
         Spearman(name="spearman", n_columns=2),
         Smooth(name="slope", terms=LINE, formula=smooth.slope, n_columns=2, linear=True, slopes=(0,)),
         _of_groups("cohens_d", smooth.cohens_d),

@@ -27,6 +27,12 @@ def _sort(values: np.ndarray, unit_of_row: np.ndarray) -> Sorted:
     return Sorted(np.take_along_axis(values, rows, axis=1), unit_of_row[rows], rows)
 
 
+def midranks(values: np.ndarray) -> np.ndarray:
+    """Tied values share the mean of their ranks."""
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts - 1) / 2)[which]
+
+
 def _total_weight(pool: Pool, weights: np.ndarray) -> np.ndarray:
     if "sizes" not in pool.prepared:
         pool.prepared["sizes"] = pool.unit_totals(np.ones((1, 1, pool.n_rows)))

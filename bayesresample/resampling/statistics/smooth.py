@@ -13,7 +13,7 @@ import numpy as np
 from bayesresample.core.design import Pool
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.statistics.base import Statistic
-from bayesresample.resampling.statistics.sum_kernels import add_weighted_sums
+from bayesresample.resampling.statistics.sum_kernels import add_weighted_sums, sum_products
 
 # A term is the columns that are multiplied together: () counts rows, and (0, 1) is x times y.
 Term = tuple[int, ...]
@@ -72,7 +72,8 @@ class Smooth(Statistic):
 
     def prepare(self, pool: Pool, columns: tuple[int, ...]) -> tuple[np.ndarray, list[float]]:
         """Each unit's total of each term, shaped (replicate, term, unit), and the columns' centres."""
-        deviations, centres = _centred(pool, columns)
+        values, centres = _with_centres(pool, columns)
+        deviations = [column - centre for column, centre in zip(values, centres, strict=True)]
         features = np.empty((max(map(len, deviations)), len(self.terms), pool.n_rows))
         for k, term in enumerate(self.terms):
             features[:, k] = deviations[term[0]] if term else 1
@@ -81,16 +82,11 @@ class Smooth(Statistic):
         return pool.unit_totals(features), centres
 
     def reduce(self, draw: Draw, columns: tuple[int, ...]) -> Moments:
-        sums = np.zeros((len(self.terms), len(draw)))
         if draw.pool.is_made:
-            # New values all have weight one and are used once, so their products need not be stored.
-            deviations, centres = _centred(draw.pool, columns)
-            ones = [np.ones(draw.pool.n_rows)] * 2
-            for total, term in zip(sums, self.terms, strict=True):
-                total[:] = np.vecdot(*[*(deviations[column] for column in term), *ones][:2])
-        else:
-            features, centres = self.prepared(draw.pool, columns)
-            add_weighted_sums(features, draw.weights, sums)
+            return _of_made_values(draw, columns)
+        features, centres = self.prepared(draw.pool, columns)
+        sums = np.zeros((len(self.terms), len(draw)))
+        add_weighted_sums(features, draw.weights, sums)
         return Moments(self.terms, list(sums), centres, draw.observation)
 
     def finish(self, reductions: Sequence[Moments]) -> np.ndarray:
@@ -105,11 +101,19 @@ class Smooth(Statistic):
         return Moments(self.terms, list(sums), centres, 1.0)
 
 
-def _centred(pool: Pool, columns: tuple[int, ...]) -> tuple[list[np.ndarray], list[float]]:
-    """Each column less a value from its bulk, so that no outlier or offset can cancel the sums."""
-    values, middle = [np.atleast_2d(pool.columns[column]) for column in columns], pool.n_rows // 2
-    centres = [float(np.partition(column[0], middle)[middle]) for column in values]
-    return [column - centre for column, centre in zip(values, centres, strict=True)], centres
+def _with_centres(pool: Pool, columns: tuple[int, ...]) -> tuple[list[np.ndarray], list[float]]:
+    """Each column, (replicate, row), and a value from its bulk, about which sums do not cancel."""
+    values = [np.atleast_2d(pool.columns[column]) for column in columns]
+    samples = [np.sort(column[0, :: 1 + pool.n_rows // 256]) for column in values]
+    return values, [float(sample[len(sample) // 2]) for sample in samples]
+
+
+def _of_made_values(draw: Draw, columns: tuple[int, ...]) -> Moments:
+    """New values all have weight one and are used once, so their products need not be stored."""
+    values, centres = _with_centres(draw.pool, columns)
+    sums = np.full((len(BOTH_SPREADS), len(draw)), float(draw.pool.n_rows))
+    sum_products(values[0], values[-1], (centres[0], centres[-1]), sums[1:])
+    return Moments(BOTH_SPREADS, list(sums), centres, draw.observation)
 
 
 def _quotient(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ Either may have a single replicate, which then serves all.
 
 import numpy as np
 
-from bayesresample.core.compiled import summing_kernel
+from bayesresample.core.compiled import kernel, summing_kernel
 
 # Units taken at a time, so that their features stay in the fastest cache from one replicate to the next.
 TILE = 1024
@@ -87,3 +87,39 @@ def add_sums_and_squares(values: np.ndarray, weights: np.ndarray, sums: np.ndarr
             first, second = _two_moments(weights[r][start : start + 2 * TILE], part)
             sums[0, r] += first
             sums[1, r] += second
+
+
+@summing_kernel
+def sum_products(x: np.ndarray, y: np.ndarray, centres: tuple[float, float], sums: np.ndarray) -> None:
+    """The sums of x, xx, y, xy and yy about the centres. The columns are (replicate, row)."""
+    for r in range(sums.shape[1]):
+        first, second = x[min(r, len(x) - 1)], y[min(r, len(y) - 1)]
+        sum_x = sum_xx = sum_y = sum_xy = sum_yy = 0.0
+        for k in range(len(first)):
+            a, b = _less(first[k], centres[0]), _less(second[k], centres[1])
+            sum_x += a
+            sum_xx += a * a
+            sum_y += b
+            sum_xy += a * b
+            sum_yy += b * b
+        for term, total in enumerate((sum_x, sum_xx, sum_y, sum_xy, sum_yy)):
+            sums[term, r] = total
+
+
+@kernel
+def _less(value: float, centre: float) -> float:
+    """Apart from the sums, so that the compiler may not move the subtraction out of them."""
+    return value - centre
+
+
+@summing_kernel
+def scale_within_strata(weights: np.ndarray, strata: np.ndarray) -> None:
+    """Make the weights of each stratum add up to its number of units."""
+    for r in range(len(weights)):
+        for h in range(len(strata) - 1):
+            own, total = weights[r][strata[h] : strata[h + 1]], 0.0
+            for k in range(len(own)):
+                total += own[k]
+            scale = len(own) / total
+            for k in range(len(own)):
+                own[k] *= scale
