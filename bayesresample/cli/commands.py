@@ -1,5 +1,6 @@
 """What each command does. Each takes the options that were given, and returns the exit status."""
 
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,8 @@ class _Output:
     """Where a result goes. What cannot be written is refused before any long work."""
 
     def __init__(self, options: Options) -> None:
-        self.json, self.paths = (
-            options.pop("json", False),
-            take(options, "report", "figure", "table", "netcdf"),
-        )
+        self.json = options.pop("json", False)
+        self.paths = take(options, "report", "figure", "table", "netcdf")
         taken = [Path(options["file"]).resolve()] if "file" in options else []
         for path in self.paths.values():
             if (target := check_writable(path)) in taken:
@@ -117,28 +116,19 @@ def bootstrap(options: Options) -> int:
     return output.finish(result, _labelled(result.summary(**asked)), settings, table)
 
 
+def _asks_for_table(table: pd.DataFrame, options: Options) -> bool:
+    """Whether categories are to be tested, with no option that a test of a table lacks."""
+    columns = [options.get(role) for role in ("value", "group")]
+    named = all(isinstance(name, str) and name in table for name in columns)
+    taken = inspect.signature(br.contingency_test).parameters.keys() - {"statistic"}
+    return named and table[columns[0]].dtype == "str" and options.keys() <= taken
+
+
 def test(options: Options) -> int:
     output, table = _Output(options), read_for(options)
     if "null" in options and (stray := take(options, "scheme", "exact")):
         raise InputError(f"--{next(iter(stray))} is for a permutation test. Leave out --null.")
-    columns = [options.get(role) for role in ("value", "group")]
-    if (
-        all(isinstance(name, str) and name in table for name in columns)
-        and table[columns[0]].dtype == "str"
-        and options.keys().isdisjoint(
-            {
-                "statistic",
-                "pair",
-                "cluster",
-                "strata",
-                "null",
-                "scheme",
-                "alternative",
-                "null_value",
-                "reference",
-            }
-        )
-    ):
+    if _asks_for_table(table, options):
         result = br.contingency_test(table, **options)
     else:
         result = (br.bootstrap_test if "null" in options else br.permutation_test)(table, **options)
@@ -150,7 +140,8 @@ def test(options: Options) -> int:
 
 def regression(options: Options) -> int:
     output, table = _Output(options), read_for(options)
-    formula, level = options.pop("formula"), take(options, "level")
+    formula = options.pop("formula")
+    level = take(options, "level")
     result = br.regression(formula, table, **options)
     # The report sets the methods side by side, which it can do for a plain fit.
     shared: Options = {"family": "gaussian"} | {

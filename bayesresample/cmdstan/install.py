@@ -18,7 +18,8 @@ def install_stan(*, progress: bool | None = None) -> toolchain.Toolchain:
     """
     if found := toolchain.find_toolchain():
         return found
-    prefix, marker = toolchain.install_prefix(), toolchain.install_marker()
+    prefix = toolchain.install_prefix()
+    marker = toolchain.install_marker()
     prefix.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(prefix.parent / "install.lock"):
         if not marker.exists():

@@ -70,7 +70,8 @@ def _of_plain_numbers(data: Any, paired: bool) -> Design | None:
     arrays = [np.asarray(sample) for sample in samples]
     if not all(a.ndim == 1 and a.size and a.dtype.kind in "fiu" and np.isfinite(a).all() for a in arrays):
         return None
-    sizes, labels = [len(array) for array in arrays], sample_labels(len(arrays))
+    sizes = [len(array) for array in arrays]
+    labels = sample_labels(len(arrays))
     if paired and (len(arrays) == 1 or len(set(sizes)) > 1):
         return None
     if len(arrays) == 1:

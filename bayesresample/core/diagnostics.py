@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 R_HAT_LIMIT = 1.01
 ESS_LIMIT = 400
-_COLUMNS = ["r_hat", "ess_bulk", "ess_tail"]
+COLUMNS = ["r_hat", "ess_bulk", "ess_tail"]
+ALARM = "NOT CONVERGED: do not rely on these numbers. See the note below."
 
 
 def diagnose(draws: np.ndarray, labels: Sequence[object], *, progress: bool | None = False) -> "pd.DataFrame":
@@ -29,13 +30,14 @@ def diagnose(draws: np.ndarray, labels: Sequence[object], *, progress: bool | No
         for block in spans(len(labels), 200_000 // draws[..., 0].size):
             values = np.ascontiguousarray(np.moveaxis(draws[..., block], -1, 0), dtype=float)
             if (moving := (np.ptp(values, axis=-1) > 0).all(axis=-1)).any():
-                values, rows = values[moving], block.start + np.flatnonzero(moving)
+                values = values[moving]
+                rows = block.start + np.flatnonzero(moving)
                 if len(draws) > 1:
                     table[rows, 0] = array_stats.rhat(values)
                 table[rows, 1] = array_stats.ess(values, method="bulk")
                 table[rows, 2] = array_stats.ess(values, method="tail", prob=(0.05, 0.95))
             bar.advance(block.stop - block.start)
-    return pd.DataFrame(table, index=pd.Index(labels, name="variable"), columns=_COLUMNS)
+    return pd.DataFrame(table, index=pd.Index(labels, name="variable"), columns=COLUMNS)
 
 
 def batch_ess(draws: np.ndarray) -> np.ndarray:

@@ -4,7 +4,16 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
+from bayesresample.errors import InputError
 from bayesresample.version import __version__
+
+MOST_POINTWISE = 200_000_000
+
+
+def check_pointwise(size: int) -> None:
+    """``size`` is the draws times the rows."""
+    if size > MOST_POINTWISE:
+        raise InputError(f"Draws times rows is past the limit of {MOST_POINTWISE:,}. Fit with fewer draws.")
 
 
 def build_tree(

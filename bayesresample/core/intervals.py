@@ -84,7 +84,8 @@ def stack(parts: Sequence[Interval], labels: Sequence[str] | None) -> Interval:
     low, high, low_error, high_error = (
         labelled(column, labels) for column in np.array([(*part, *part.mc_error) for part in parts]).T
     )
-    method, detail = shared([part.method for part in parts]), shared([part.detail for part in parts])
+    method = shared([part.method for part in parts])
+    detail = shared([part.detail for part in parts])
     return Interval(low, high, parts[0].level, method, parts[0].kind, (low_error, high_error), detail)
 
 
@@ -105,5 +106,6 @@ def quantile_and_error(
         variance = probability * (1 - probability) / len(ordered)
     # Two standard errors either way make the slope of the quantile function less noisy than one.
     reach = 2 * math.sqrt(max(variance, 0))
-    low, high = quantile(ordered, probability - reach), quantile(ordered, probability + reach)
+    low = quantile(ordered, probability - reach)
+    high = quantile(ordered, probability + reach)
     return quantile(ordered, probability), 0.0 if low == high else (high - low) / 4

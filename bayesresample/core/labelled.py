@@ -120,7 +120,8 @@ def declare_rows(data: pd.DataFrame, used: list[pd.Series], *, missing: str, **g
     if data.empty:
         raise InputError("The table is empty. It needs one row per observation.")
     roles = {role: role_column(data, given[role], role) for role in given if given[role] is not None}
-    drop, notes = check_choice("missing", missing, ("raise", "drop")) == "drop", list[str]()
+    drop = check_choice("missing", missing, ("raise", "drop")) == "drop"
+    notes = list[str]()
     table = _complete_rows(
         _LongTable([pd.Series(np.arange(len(data)), data.index)], roles), used, drop, notes
     )
@@ -216,7 +217,8 @@ def _complete_rows(table: _LongTable, used: list[pd.Series], drop: bool, notes: 
 
 def _complete_pairs(table: _LongTable, n_groups: int, drop: bool, notes: list[str]) -> _LongTable:
     column = table.roles["pair"]
-    pair, group = pd.factorize(column)[0], pd.factorize(table.roles["group"])[0]
+    pair = pd.factorize(column)[0]
+    group = pd.factorize(table.roles["group"])[0]
     if (again := pd.Index(pair * n_groups + group).duplicated()).any():
         raise InputError(
             f"The pair {listing(column[again].iloc[:1])} of {column.name!r} has several rows in one group. "
@@ -276,7 +278,9 @@ def _encode(table: _LongTable, labels: list[Any], notes: tuple[str, ...]) -> Des
         group = np.array([labels.index(label) for label in present])[found]
     keys = [codes[role] for role in ("pair", "cluster", "strata") if role in codes]
     order = np.lexsort(keys) if keys else np.arange(len(table.values[0]))
-    unit, arrival, unit_labels = None, order, table.values[0].index
+    unit = None
+    arrival = order
+    unit_labels = table.values[0].index
     if role := next((role for role in ("cluster", "pair") if role in codes), None):
         unit, arrival = pd.factorize(codes[role][order])
         unit_labels = pd.Index(pd.factorize(roles[role], sort=True)[1], name=roles[role].name)

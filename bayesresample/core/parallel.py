@@ -38,7 +38,9 @@ def on_threads(
     # A future for each task would keep this thread inside the executor's locks, which Ctrl-C can leave
     # held for ever. A SimpleQueue is safe to interrupt.
     finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
-    numbers, stopped, ready = itertools.count(), stop or Event(), {}
+    numbers = itertools.count()
+    stopped = stop or Event()
+    ready = {}
 
     def take_tasks() -> None:
         while not stopped.is_set() and (number := next(numbers)) < len(tasks):

@@ -101,7 +101,8 @@ class Posterior(Estimates):
         """The probability of lying strictly above one number, below another, or between both."""
         if above is None and below is None:
             raise InputError("Pass above=, below= or both, as in probability(above=0).")
-        low, high = -math.inf if above is None else above, math.inf if below is None else below
+        low = -math.inf if above is None else above
+        high = math.inf if below is None else below
         if not low < high:
             raise InputError(f"above={above} must be less than below={below}: both bound one range.")
         inside = (self._values > low) & (self._values < high)

@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from scipy import stats
 
 from bayesresample.display import style
-from bayesresample.display.distributions import PALE, draw_distribution, legend_below, panels
+from bayesresample.display.distributions import draw_distribution, legend_below, panels
 
 _COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PURPLE, style.SKY, style.AMBER)
 _MOST_POINTS, _MOST_CHAINS, _RANK_BINS = 1000, 8, 20
@@ -83,7 +83,7 @@ def target_figure(
         )
         axes.set_ylim(0, max(axes.get_ylim()[1], 1.05 * np.quantile(np.nan_to_num(density, posinf=0), 0.99)))
         axes.set_xlabel(label)
-        legend_below(figure, {"Draws": Patch(color=PALE), "Target": line})
+        legend_below(figure, {"Draws": Patch(color=style.PALE), "Target": line})
     return figure
 
 
@@ -92,7 +92,7 @@ def states_figure(table: pd.DataFrame, heading: str, warning: str | None) -> Fig
     with panels(1, heading, warning=warning) as (figure, (axes,)):
         x = np.arange(len(table))
         if len(table) <= 40:
-            bars = axes.bar(x, table["frequency"], color=PALE)
+            bars = axes.bar(x, table["frequency"], color=style.PALE)
             exact = axes.errorbar(
                 x, table["stationary"], 2 * table["mc_error"], fmt="o", color=style.ORANGE, markersize=4
             )
@@ -100,7 +100,7 @@ def states_figure(table: pd.DataFrame, heading: str, warning: str | None) -> Fig
             axes.set_xticks(x, labels, rotation=90 if sum(labels.str.len() + 2) > 70 else 0)
             legend_below(figure, {"Sampled": bars, "Exact, with two Monte Carlo errors": exact})
         else:
-            (sampled,) = axes.plot(x, table["frequency"], color=PALE)
+            (sampled,) = axes.plot(x, table["frequency"], color=style.PALE)
             legend_below(
                 figure,
                 {"Sampled": sampled, "Exact": axes.plot(x, table["stationary"], color=style.ORANGE)[0]},
@@ -113,10 +113,12 @@ def states_figure(table: pd.DataFrame, heading: str, warning: str | None) -> Fig
 def running_mean_figure(values: np.ndarray, heading: str) -> Figure:
     counts = np.unique(np.geomspace(min(30, len(values) // 2 + 1), len(values), 300).round().astype(int))
     deviations = values - values.mean()
-    mean, square = np.cumsum(deviations)[counts - 1] / counts, np.cumsum(deviations**2)[counts - 1] / counts
-    reach, mean = 2 * np.sqrt(np.maximum(square - mean**2, 0) / (counts - 1)), mean + values.mean()
+    mean = np.cumsum(deviations)[counts - 1] / counts
+    square = np.cumsum(deviations**2)[counts - 1] / counts
+    reach = 2 * np.sqrt(np.maximum(square - mean**2, 0) / (counts - 1))
+    mean = mean + values.mean()
     with panels(1, heading) as (figure, (axes,)):
-        band = axes.fill_between(counts, mean - reach, mean + reach, color=PALE, linewidth=0)
+        band = axes.fill_between(counts, mean - reach, mean + reach, color=style.PALE, linewidth=0)
         (line,) = axes.plot(counts, mean, color=style.BLUE)
         axes.set(xscale="log", xlabel="Draws", ylabel="Estimate")
         axes.xaxis.set_major_formatter("{x:,.0f}")

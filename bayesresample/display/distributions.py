@@ -16,7 +16,6 @@ from bayesresample.display import style
 from bayesresample.display.text import formatted, number, percent
 
 MOST_PANELS = 12
-PALE = "#AECFE5"
 _SPIKES_UP_TO = 40
 
 
@@ -31,9 +30,8 @@ def panels(
     size = (7 if across > 1 else 6, 0.7 + (2.7 if down == 1 else 2) * down)
     with style.new_figure(down, across, squeeze=False, figsize=size) as (figure, grid):
         title = heading + f" (the first {shown} of {count})" * (shown < count)
-        lines = textwrap.wrap(title, 88 if across > 1 else 74) + textwrap.wrap(
-            warning or "", 88 if across > 1 else 74
-        )
+        width = 88 if across > 1 else 74
+        lines = textwrap.wrap(title, width) + textwrap.wrap(warning or "", width)
         figure.suptitle(
             "\n".join(lines), x=0.01, ha="left", fontsize=10, color=style.ORANGE if warning else style.INK
         )
@@ -57,27 +55,26 @@ def draw_distribution(
 ) -> None:
     """Spikes for a few distinct values. Otherwise a histogram and its density, less any far tails."""
     finite = np.isfinite(values)
-    values, weights = (
-        values[finite],
-        (np.full(len(values), 1 / len(values)) if weights is None else weights)[finite],
-    )
+    weights = (np.full(len(values), 1 / len(values)) if weights is None else weights)[finite]
+    values = values[finite]
     if len(values) == 0:
         return
     order = np.argsort(values)
     values, weights = values[order], weights[order]
     starts = np.flatnonzero(np.append(True, np.diff(values) > 1e-9 * np.ptp(values)))
     if len(starts) <= _SPIKES_UP_TO:
-        axes.vlines(values[starts], 0, np.add.reduceat(weights, starts), color=PALE, linewidth=4)
+        axes.vlines(values[starts], 0, np.add.reduceat(weights, starts), color=style.PALE, linewidth=4)
         axes.set(ylabel="Probability", ylim=(0, None))
         return
     share = np.cumsum(weights) / weights.sum()
     low, lower, upper, high = values[np.searchsorted(share, [0.0005, 0.02, 0.98, 0.9995])]
     reach = upper - lower or np.ptp(values)
     marks = [mark for mark in include if lower - reach < mark < upper + reach]
-    low, high = min([max(low, lower - reach), *marks]), max([min(high, upper + reach), *marks])
+    low = min([max(low, lower - reach), *marks])
+    high = max([min(high, upper + reach), *marks])
     fine, edges = np.histogram(values, 400, (low, high), weights=weights)
     fine /= edges[1] - edges[0]
-    axes.stairs(fine.reshape(40, 10).mean(axis=1), edges[::10], fill=True, color=PALE)
+    axes.stairs(fine.reshape(40, 10).mean(axis=1), edges[::10], fill=True, color=style.PALE)
     if smooth:
         width = reach / 4 * len(values) ** -0.2 / (edges[1] - edges[0])
         axes.plot(
@@ -92,7 +89,8 @@ def draw_distribution(
 
 
 def _interval_name(table: pd.DataFrame) -> str:
-    first, methods = table.iloc[0], ", ".join(table["method"].unique())
+    first = table.iloc[0]
+    methods = ", ".join(table["method"].unique())
     return f"{percent(first['level'])} {first['kind']} interval ({methods})"
 
 
@@ -154,7 +152,7 @@ def influence_figure(
     with panels(len(labels), heading) as (figure, grid):
         for values, label, axes in zip(influence, labels, grid, strict=False):
             largest = np.argsort(-np.abs(values))[:3000]
-            axes.vlines(largest, 0, values[largest], color=PALE, linewidth=1)
+            axes.vlines(largest, 0, values[largest], color=style.PALE, linewidth=1)
             axes.plot(largest, values[largest], ".", color=style.BLUE)
             axes.axhline(0, color=style.GREY, linewidth=0.8)
             for k in largest[:3]:

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from bayesresample.display import style
-from bayesresample.display.distributions import MOST_PANELS, PALE, draw_intervals, legend_below
+from bayesresample.display.distributions import MOST_PANELS, draw_intervals, legend_below
 from bayesresample.display.text import percent
 
 _MOST_POINTS = 2000
@@ -40,7 +40,7 @@ def draw_groups(
     if distinct.dtype.kind != "f" or set(distinct) <= {0, 1}:
         below = np.zeros(len(samples))
         for kind, colour in zip(
-            sorted(distinct, key=str)[:4], (PALE, "#6FA8CF", "#F3D9A4", "#CCCCCC"), strict=False
+            sorted(distinct, key=str)[:4], (style.PALE, style.MIDDLE, "#F3D9A4", "#CCCCCC"), strict=False
         ):
             counts = np.array([np.sum(sample == kind) for sample in samples])
             shown = f"{kind:g}" if isinstance(kind, float) else str(kind)

@@ -15,6 +15,7 @@ from bayesresample.display import style
 from bayesresample.display.text import Captions, percent
 
 _MOST_POINTS = 20_000
+_STACKED = {"sharex": True, "figsize": (7, 6)}
 
 
 @dataclass(frozen=True)
@@ -77,17 +78,18 @@ def _draw_groups(axes: Axes, x: np.ndarray, groups: Sequence[GroupCurve], title:
 
 def _draw_difference(axes: Axes, x: np.ndarray, table: pd.DataFrame, captions: Captions) -> dict[str, Any]:
     """The posterior's median and bands. Returns the legend's entries."""
-    level, entries = percent(captions.level), {}
+    level = percent(captions.level)
+    entries: dict[str, Any] = {}
     (entries["Median"],) = axes.plot(x, table["estimate"], color=style.INK, linewidth=1.6, zorder=5)
     for label, low, high, colour, depth in (
-        ("50% pointwise", "low_50", "high_50", "#6FA8CF", 3),
-        (f"{level} pointwise", "low", "high", "#AECFE5", 2),
-        (f"{level} simultaneous", "band_low", "band_high", "#E1EDF5", 1),
+        ("50% pointwise", "low_50", "high_50", style.MIDDLE, 3),
+        (f"{level} pointwise", "low", "high", style.PALE, 2),
+        (f"{level} simultaneous", "band_low", "band_high", style.PALEST, 1),
     ):
         if low in table:
             entries[label] = axes.fill_between(
                 x, table[low], table[high], color=colour, linewidth=0, zorder=depth
-            )  # type: ignore[assignment]
+            )
     axes.plot(x, table[["band_low", "band_high"]], color=style.BLUE, linewidth=0.5, zorder=4)
     axes.axhline(float(captions.is_ratio), color=style.GREY, linewidth=0.8, linestyle="--", zorder=4)
     axes.set_ylabel(f"{'Ratio of' if captions.is_ratio else 'Difference in'} {captions.value}")
@@ -109,17 +111,15 @@ def series_figure(
     table: pd.DataFrame, groups: Sequence[GroupCurve], windows: Sequence[tuple[int, int]], captions: Captions
 ) -> Figure:
     """The data with both fitted curves above, and the difference with its bands below."""
-    with style.new_figure(2, sharex=True, figsize=(7, 6), warning=captions.warning) as (
-        figure,
-        (above, below),
-    ):
+    with style.new_figure(2, **_STACKED, warning=captions.warning) as (figure, (above, below)):
         x = time_axis(below, table.index, captions.time)
         _draw_groups(
             above, x, groups, f"Data and fitted curves, with {percent(captions.level)} credible intervals"
         )
         above.set_ylabel(captions.value)
         _log_axis(above, captions)
-        entries, pad = _draw_difference(below, x, table, captions), 0.3 * np.median(np.diff(x))
+        entries = _draw_difference(below, x, table, captions)
+        pad = 0.3 * np.median(np.diff(x))
         for first, last in windows:
             entries["Groups differ"] = below.axvspan(
                 x[first] - pad, x[last] + pad, ymax=0.03, color=style.ORANGE, zorder=6
@@ -134,11 +134,9 @@ def predictive_figure(
     times: pd.Index, groups: Sequence[GroupCurve], residuals: Sequence[GroupCurve], captions: Captions
 ) -> Figure:
     """The data inside the range that the model predicts, and their standardised residuals by time."""
-    with style.new_figure(2, sharex=True, figsize=(7, 6), warning=captions.warning) as (
-        figure,
-        (above, below),
-    ):
-        x, level = time_axis(below, times, captions.time), percent(captions.level)
+    with style.new_figure(2, **_STACKED, warning=captions.warning) as (figure, (above, below)):
+        x = time_axis(below, times, captions.time)
+        level = percent(captions.level)
         inside = np.concatenate(
             [(g.low[g.positions] <= g.values) & (g.values <= g.high[g.positions]) for g in groups]
         )
@@ -157,15 +155,18 @@ def predictive_figure(
 
 def comparison_figure(table: pd.DataFrame, captions: Captions) -> Figure:
     """The posterior's bands with the bootstrap's over them, and the permutation test's p-values below."""
-    shape = {"sharex": True, "figsize": (7, 5.6), "height_ratios": (3, 1.1)}
+    shape = _STACKED | {"figsize": (7, 5.6), "height_ratios": (3, 1.1)}
     with style.new_figure(2, **shape, warning=captions.warning) as (figure, (above, below)):
-        x, level = time_axis(below, table.index, captions.time), percent(captions.level)
+        x = time_axis(below, table.index, captions.time)
+        level = percent(captions.level)
         entries = {
             f"Posterior: {name.lower()}": part
             for name, part in _draw_difference(above, x, table, captions).items()
         }
         seen = table["pvalue"].notna().to_numpy()
-        x, table, fine = x[seen], table[seen], min(1, 60 / seen.sum()) ** 0.5
+        x = x[seen]
+        table = table[seen]
+        fine = min(1, 60 / seen.sum()) ** 0.5
         look = {"color": style.ORANGE, "zorder": 6}
         (entries["Bootstrap: raw estimate"],) = above.plot(
             x, table["bootstrap_estimate"], "o", markersize=3.5 * fine, **look
@@ -174,9 +175,9 @@ def comparison_figure(table: pd.DataFrame, captions: Captions) -> Figure:
             x, table["bootstrap_low"], table["bootstrap_high"], linewidth=fine, alpha=0.8 * fine, **look
         )
         band = table[["bootstrap_band_low", "bootstrap_band_high"]]
-        entries[f"Bootstrap: {level} simultaneous"] = above.plot(x, band, ":", linewidth=1.2 * fine, **look)[
-            0
-        ]
+        entries[f"Bootstrap: {level} simultaneous"], _ = above.plot(
+            x, band, ":", linewidth=1.2 * fine, **look
+        )
         style.legend_above(above, list(entries.values()), list(entries), ncols=2, fontsize=8)
         _log_axis(above, captions)
         above.set_title(captions.direction, pad=48)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayesresample.core.checks import check_choice
-from bayesresample.core.inference_data import build_tree, for_installed_arviz
+from bayesresample.core.inference_data import MOST_POINTWISE, build_tree, check_pointwise, for_installed_arviz
 from bayesresample.core.intervals import quantile
 from bayesresample.core.parallel import Runner, spans
 from bayesresample.core.posterior import Posterior
@@ -27,8 +27,6 @@ from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.jackknife_result import JackknifeResult
 from bayesresample.resampling.jackknifing import jackknife_of
 from bayesresample.samplers.result import ChainPosterior
-
-MOST_POINTWISE = 200_000_000
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -154,7 +152,8 @@ class ModelAnswers(Estimates):
                     ["estimate", "low", "high", "level", "method", "kind"]
                 ]
             )
-        result, numbers = pd.concat(parts).set_axis(table.index), ["estimate", "low", "high"]
+        result = pd.concat(parts).set_axis(table.index)
+        numbers = ["estimate", "low", "high"]
         linear = result[numbers].to_numpy() + offset[:, None]
         result[numbers] = linear if scale == "link" else families.inverse_link(self.family, linear)
         if kind == "observation":
@@ -168,11 +167,14 @@ class ModelAnswers(Estimates):
         return result
 
     def _new_outcomes(self, x: np.ndarray, offset: float, level: float) -> list[float]:
-        glm, family, plausible = self._model.glm, self.family, self._plausible()
+        glm = self._model.glm
+        family = self.family
+        plausible = self._plausible()
         assert isinstance(self, BootstrapResult | Posterior)
         rng = child_generator(self.seed, 9)
         plausible = plausible[np.isfinite(plausible).all(axis=1)]
-        mean, scale = families.inverse_link(family, plausible[:, : len(x)] @ x + offset), plausible[:, -1]
+        mean = families.inverse_link(family, plausible[:, : len(x)] @ x + offset)
+        scale = plausible[:, -1]
         if isinstance(self, ChainPosterior):
             outcomes = families.simulate(family, mean, np.ones(1), scale, rng)
         elif family == "gaussian":
@@ -249,14 +251,9 @@ class RegressionPosterior(RegressionDraws, ChainPosterior):
 
         By default those are left out if there would be over 200 million of each.
         """
-        groups, fits = (
-            self._arviz_groups(),
-            self.draws[..., 0].size * len(self._model.glm.y) <= MOST_POINTWISE,
-        )
-        if pointwise and not fits:
-            raise InputError(
-                f"Draws times rows is past the limit of {MOST_POINTWISE:,}. Fit with fewer draws."
-            )
-        if fits and pointwise is not False:
+        groups = self._arviz_groups()
+        size = self.draws[..., 0].size * len(self._model.glm.y)
+        if pointwise or (pointwise is None and size <= MOST_POINTWISE):
+            check_pointwise(size)
             groups |= pointwise_groups(self._model, self.draws, self.seed)
         return for_installed_arviz(build_tree(groups, {} if "y" in self.labels else {"y": ["row"]}))

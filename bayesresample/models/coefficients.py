@@ -12,7 +12,7 @@ from bayesresample.models import families
 from bayesresample.models.glm import Fits, Glm
 from bayesresample.models.glm_kernels import MODEL_COVARIANCE, NO_COVARIANCE, SANDWICH
 from bayesresample.models.model import Model
-from bayesresample.models.rebalancing import Balancer, success_class
+from bayesresample.models.rebalancing import Balancer, log_odds_shift, success_class
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.evidence import Evidence
 from bayesresample.resampling.statistics.base import Statistic
@@ -34,7 +34,7 @@ def rebalanced(glm: Glm, balancer: Balancer | None, counts: np.ndarray) -> dict[
     if not (balancer.on_outcome and balancer.correct):
         return {"weights": weights}
     if glm.family == "binomial" and (success := success_class(balancer, glm.y)) is not None:
-        return {"weights": weights, "shifts": np.log(rates[:, success] / rates[:, 1 - success])}
+        return {"weights": weights, "shifts": log_odds_shift(rates, success)}
     return {"weights": weights / balancer.rate_of_rows(rates)}
 
 
@@ -176,5 +176,6 @@ class NewOutcomes(_AroundFit):
     """The parametric bootstrap."""
 
     def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
-        glm, means = self.glm, np.broadcast_to(self.mean, (count, len(self.mean)))
+        glm = self.glm
+        means = np.broadcast_to(self.mean, (count, len(self.mean)))
         return [[families.simulate(glm.family, means, glm.weights, np.sqrt(glm.dispersion), rng)]]

@@ -98,7 +98,8 @@ def log_likelihood(
         return weights * log_kernel(family, y, eta) + ways
     if family == "poisson":
         return weights * (log_kernel(family, y, eta) - special.gammaln(y + 1))
-    size, (counts, which) = np.maximum(scale, 1e-4) ** -2, np.unique(y, return_inverse=True)
+    size = np.maximum(scale, 1e-4) ** -2
+    counts, which = np.unique(y, return_inverse=True)
     ways = (-np.log(counts + size) - special.betaln(size, counts + 1))[..., which]
     return weights * (ways + y * (eta - np.log(size)) - (y + size) * np.log1p(np.exp(eta) / size))
 

@@ -63,7 +63,8 @@ def make_folds(
     seed: int,
 ) -> Folds:
     """Units stay whole, and each of their ``classes`` is spread evenly over the folds."""
-    n, repeats = pool.n_units, check_count("repeats", repeats, most=MOST_ASSIGNMENTS // pool.n_rows)
+    n = pool.n_units
+    repeats = check_count("repeats", repeats, most=MOST_ASSIGNMENTS // pool.n_rows)
     name = check_choice("folds", folds, NAMES) if isinstance(folds, str) else None
     if test_size is not None and not (
         name in ("holdout", "simple") and isinstance(test_size, numbers.Real) and 0 < test_size < 1

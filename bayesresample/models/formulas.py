@@ -149,7 +149,8 @@ class Formula:
 
     def relearnt(self, matrices: Matrices, table: pd.DataFrame, train: np.ndarray) -> np.ndarray:
         """The matrix of all the rows, with transforms learnt from the training rows. The categories stay."""
-        table, blank = as_model_columns(table[self.columns]), matrices.spec.update(transform_state={})
+        table = as_model_columns(table[self.columns])
+        blank = matrices.spec.update(transform_state={})
         with _explained(self.text):
             learnt = blank.get_model_matrix(table[train], context=self.context).model_spec
         return self.new_rows(learnt, table)[0]

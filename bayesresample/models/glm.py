@@ -46,7 +46,8 @@ def orthogonal_basis(x: np.ndarray, terms: tuple[str, ...]) -> tuple[np.ndarray,
         raise InputError(f"There are {n} rows for {p} coefficients. A regression needs more rows than that.")
     # Centring first keeps the digits of a column that is far from zero.
     means = x.mean(axis=0) * (np.arange(p) > 0) * (x[:, 0] == 1).all()
-    centred, to_terms = np.subtract(x, means, order="F"), np.eye(p)
+    centred = np.subtract(x, means, order="F")
+    to_terms = np.eye(p)
     to_terms[0] -= means
     products = centred.T @ centred
     sizes = np.maximum(np.sqrt(np.diag(products)), 1e-150)
@@ -90,7 +91,8 @@ class Glm:
         """Nearly the intercept of a constant model. Half a pseudo-observation keeps it finite."""
         if self.family == "gaussian":
             return float(np.average(self.y - self.offset, weights=weights))
-        total, events = weights.sum(), weights @ self.y + 0.5 * weights.mean()
+        total = weights.sum()
+        events = weights @ self.y + 0.5 * weights.mean()
         if self.family == "poisson":
             return float(np.log(events / (weights @ np.exp(self.offset))))
         return float(
@@ -122,7 +124,8 @@ class Glm:
             np.require(np.atleast_2d(given), float, ["C", "W"])
             for given in (self.y if y is None else y, self.weights if weights is None else weights)
         )
-        count, (p, padded) = max(len(y), len(weights), len(counts)), self._padded_basis.shape
+        count = max(len(y), len(weights), len(counts))
+        p, padded = self._padded_basis.shape
         plain = self.pool.offsets is None and len(self.pool.strata) == 2
         units = 0 if plain or covariance != glm_kernels.SANDWICH else self.pool.n_units
         room = Room(

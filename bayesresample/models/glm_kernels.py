@@ -61,7 +61,12 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
 @summing_kernel
 def _weigh(family: int, rows: np.ndarray, along: float) -> float:
     """The weighted residuals and curvatures some way along the step. Returns the likelihood's slope there."""
-    weight, y, eta, change, residual, curvature = rows[0], rows[1], rows[2], rows[3], rows[4], rows[5]
+    weight = rows[0]
+    y = rows[1]
+    eta = rows[2]
+    change = rows[3]
+    residual = rows[4]
+    curvature = rows[5]
     slope = 0.0
     for i in range(len(y)):
         linear = eta[i] + along * change[i]
@@ -73,8 +78,10 @@ def _weigh(family: int, rows: np.ndarray, along: float) -> float:
         else:
             odds = _exp(linear)
             failure = 1 / (1 + odds)
-            deviation, spread = (y[i] - (1 - y[i]) * odds) * failure, odds * failure * failure
-        residual[i], curvature[i] = weight[i] * deviation, weight[i] * spread
+            deviation = (y[i] - (1 - y[i]) * odds) * failure
+            spread = odds * failure * failure
+        residual[i] = weight[i] * deviation
+        curvature[i] = weight[i] * spread
         slope += weight[i] * deviation * change[i]
     return slope
 
@@ -92,7 +99,8 @@ def _gram(columns: np.ndarray, weights: np.ndarray, tile: np.ndarray, out: np.nd
                 tile[i] = weight[i] * own[i]
             for k in range(0, j + 1, 4):
                 a, b = columns[k][start:], columns[min(k + 1, j)][start:]
-                c, d = columns[min(k + 2, j)][start:], columns[min(k + 3, j)][start:]
+                c = columns[min(k + 2, j)][start:]
+                d = columns[min(k + 3, j)][start:]
                 sum_a = sum_b = sum_c = sum_d = 0.0
                 for i in range(len(weight)):
                     sum_a += tile[i] * a[i]
@@ -172,7 +180,10 @@ def _newton(problem: Problem, room: Room, coefficients: np.ndarray, direction: n
 
     If not, ``direction`` leads to infinity or ``coefficients`` are NaN.
     """
-    rows, hessian, step, family = room.rows, room.squares[0], room.vectors[0], problem.family
+    rows = room.rows
+    hessian = room.squares[0]
+    step = room.vectors[0]
+    family = problem.family
     _weigh(family, rows, 0.0)
     for done in range(_MOST_STEPS):
         _gram(problem.basis, rows[5], room.tile, hessian)
@@ -210,7 +221,9 @@ def _newton(problem: Problem, room: Room, coefficients: np.ndarray, direction: n
 @summing_kernel
 def _scatter_of_scores(problem: Problem, room: Room, counts: np.ndarray, out: np.ndarray) -> None:
     """The sandwich's filling. Each stratum of n units gives n / (n - 1) times the scatter of their scores."""
-    basis, strata, residual = problem.basis, problem.strata, room.rows[4]
+    basis = problem.basis
+    strata = problem.strata
+    residual = room.rows[4]
     scores, weights = room.unit_scores, room.unit_weights
     if scores.size == 0:
         # Rows are units, and their scores add up to zero at the peak. A residual holds its row's count.
@@ -236,14 +249,20 @@ def _scatter_of_scores(problem: Problem, room: Room, counts: np.ndarray, out: np
 
 @summing_kernel
 def _covariance(problem: Problem, room: Room, counts: np.ndarray, kind: int, out: np.ndarray) -> None:
-    factor, filling, inverse, half = room.squares[0], room.squares[1], room.squares[2], room.squares[3]
+    factor = room.squares[0]
+    filling = room.squares[1]
+    inverse = room.squares[2]
+    half = room.squares[3]
     p = len(factor)
     inverse[:] = 0.0
     for j in range(p):
         inverse[j, j] = 1.0
         _solve(factor, inverse[j])
     if kind == MODEL_COVARIANCE:
-        weight, residual, squares, used = room.rows[0], room.rows[4], 0.0, 0
+        weight = room.rows[0]
+        residual = room.rows[4]
+        squares = 0.0
+        used = 0
         for i in range(len(weight)):
             squares += residual[i] ** 2 / weight[i] if weight[i] > 0 else 0.0
             used += weight[i] > 0
@@ -283,11 +302,9 @@ def fit_many(
     weight, outcome, eta, change = room.rows[0], room.rows[1], room.rows[2], room.rows[3]
     n = len(problem.unit)
     for r in range(len(coefficients)):
-        own, given, count = (
-            y[min(r, len(y) - 1)],
-            weights[min(r, len(weights) - 1)],
-            counts[min(r, len(counts) - 1)],
-        )
+        own = y[min(r, len(y) - 1)]
+        given = weights[min(r, len(weights) - 1)]
+        count = counts[min(r, len(counts) - 1)]
         if len(count) == n:
             for i in range(n):
                 weight[i] = given[i] * count[i]

@@ -3,7 +3,8 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,12 @@ from bayesresample.models.folds import Folds
 from bayesresample.models.glm import Glm, orthogonal_basis
 from bayesresample.models.model import Model
 from bayesresample.models.priors import WIDTH
-from bayesresample.models.rebalancing import Balancer, success_class, without_offset
+from bayesresample.models.rebalancing import Balancer, log_odds_shift, success_class, without_offset
+
+
+class Predicted(NamedTuple):
+    values: np.ndarray
+    steadied: int = 0  # how many of the fits needed a weak prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,69 +35,63 @@ class Task:
     balancer: Balancer | None
     runner: Runner
 
-    def gather(self, predict: Callable[[slice], list[np.ndarray]], size: int, compiled: bool) -> np.ndarray:
+    def gather(self, predict: Callable[[slice], list[Predicted]], size: int, compiled: bool) -> Predicted:
         """The predictions, (repeat, row), from a function that gives those of each split in a block."""
 
         def boxed(block: slice) -> np.ndarray:
-            box = np.empty(block.stop - block.start, dtype=object)
-            for k, values in enumerate(predict(block)):
-                box[k] = values
-            return box
+            return np.fromiter(predict(block), dtype=object)
 
         found = self.runner.run(
             boxed, spans(len(self.folds), size), compiled=compiled, task="Cross-validating"
         )
         predictions = np.full(self.folds.fold.shape, np.nan)
-        for (repeat, rows), values in zip(self.folds.tested(), found, strict=True):
-            predictions[repeat, rows] = values
-        return predictions
+        for (repeat, rows), split in zip(self.folds.tested(), found, strict=True):
+            predictions[repeat, rows] = split.values
+        return Predicted(predictions, sum(split.steadied for split in found))
 
 
-def _coefficients(glm: Glm, task: Task, train: np.ndarray, trouble: list[int]) -> np.ndarray:
-    """For each training mask. A fold that is collinear or separated is steadied by a weak prior."""
-    counts = np.ascontiguousarray(
-        train[:, np.searchsorted(glm.pool.unit_of_row, np.arange(glm.pool.n_units))]
-        if glm.pool.offsets is not None
-        else train
-    ).view(np.uint8)
+def _coefficients(glm: Glm, task: Task, train: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each training mask; and which were collinear or separated, so that a weak prior steadied them."""
+    by_unit = train if glm.pool.offsets is None else train[:, glm.pool.offsets[:-1]]
+    counts = np.ascontiguousarray(by_unit).view(np.uint8)
     # Least squares takes one step from anywhere, so it need not wait for the fit to all rows.
     start = glm.from_constant if glm.family == "gaussian" else None
     fits = glm.fit(counts, problem=start, **rebalanced(glm, task.balancer, counts))
-    for r in np.flatnonzero(np.isnan(fits.coefficients[:, 0]) | fits.directions.any(axis=1)):
+    unsteady = np.isnan(fits.coefficients[:, 0]) | fits.directions.any(axis=1)
+    for r in np.flatnonzero(unsteady):
         ridge = 1e-8 * glm.weights.sum() if glm.family == "gaussian" else WIDTH**-2
         steadied = glm.problem(glm.constant(glm.weights * train[r]), ridge)
-        fits.coefficients[r] = glm.fit(
-            counts[[r]], problem=steadied, **rebalanced(glm, task.balancer, counts[[r]])
-        ).coefficients[0]
-        trouble.append(int(r))
-    return fits.coefficients
+        again = glm.fit(counts[[r]], problem=steadied, **rebalanced(glm, task.balancer, counts[[r]]))
+        fits.coefficients[r] = again.coefficients[0]
+    return fits.coefficients, unsteady
 
 
-def glm_predictions(glm: Glm, task: Task, trouble: list[int]) -> np.ndarray:
+def _predict_splits(glm: Glm, task: Task, block: slice) -> list[Predicted]:
+    train, test = task.folds.masks(block)
+    coefficients, steadied = _coefficients(glm, task, train)
+    eta = coefficients @ glm.basis.T
+    return [
+        Predicted(families.inverse_link(glm.family, eta[k, rows] + glm.offset[rows]), int(steadied[k]))
+        for k, rows in enumerate(map(np.flatnonzero, test))
+    ]
+
+
+def glm_predictions(glm: Glm, task: Task) -> Predicted:
     """One matrix serves every split, which is only a choice of weights."""
     n, p = glm.basis.shape
     one_row_out = task.folds.count == n and not task.folds.forward and task.balancer is None
     if one_row_out and glm.family == "gaussian" and not np.isnan(errors := glm.left_out_residuals).any():
-        return np.tile(glm.y - errors, (len(task.folds.fold), 1))
-
-    def predict(block: slice) -> list[np.ndarray]:
-        train, test = task.folds.masks(block)
-        eta = _coefficients(glm, task, train, trouble) @ glm.basis.T
-        tested = enumerate(map(np.flatnonzero, test))
-        return [families.inverse_link(glm.family, eta[k, rows] + glm.offset[rows]) for k, rows in tested]
-
-    return task.gather(
-        predict, min(2**21 // n, max(-(-len(task.folds) // 4), 2**22 // (n * p))), compiled=True
-    )
+        return Predicted(np.tile(glm.y - errors, (len(task.folds.fold), 1)))
+    size = min(2**21 // n, max(-(-len(task.folds) // 4), 2**22 // (n * p)))
+    return task.gather(partial(_predict_splits, glm, task), size, compiled=True)
 
 
 def constant_predictions(glm: Glm, task: Task) -> np.ndarray:
     """Of the model with an intercept and any offset. Without an offset that is the training rows' mean."""
     folds = task.folds
     if glm.offset.any() and glm.family == "binomial":
-        return glm_predictions(
-            replace(glm, basis=np.ones((len(glm.y), 1)), to_terms=np.eye(1)), replace(task, balancer=None), []
-        )
+        level = replace(glm, basis=np.ones((len(glm.y), 1)), to_terms=np.eye(1))
+        return glm_predictions(level, replace(task, balancer=None)).values
     exposure = np.exp(glm.offset) if glm.family == "poisson" else np.ones(len(glm.y))
     shift = glm.offset if glm.family == "gaussian" else 0
     predictions = []
@@ -108,7 +108,7 @@ def constant_predictions(glm: Glm, task: Task) -> np.ndarray:
     return np.array(predictions)
 
 
-def formula_predictions(model: Model, task: Task, trouble: list[int]) -> np.ndarray:
+def formula_predictions(model: Model, task: Task) -> Predicted:
     formula, glm = model.formula, model.glm
     if not formula.is_row_by_row(model.matrices, task.table):
         raise InputError(
@@ -116,14 +116,11 @@ def formula_predictions(model: Model, task: Task, trouble: list[int]) -> np.ndar
             "training. Use center(), scale(), poly() or bs(), which are learnt on the training rows alone."
         )
     if model.matrices.spec is None or not model.matrices.spec.transform_state:
-        return glm_predictions(glm, task, trouble)
+        return glm_predictions(glm, task)
 
-    def predict(block: slice) -> list[np.ndarray]:
-        train, test = task.folds.masks(block)
-        x = formula.relearnt(model.matrices, task.table, train[0])
-        own = replace(glm, basis=orthogonal_basis(x, model.terms)[0])
-        eta = own.basis[test[0]] @ _coefficients(own, task, train, trouble)[0] + glm.offset[test[0]]
-        return [families.inverse_link(glm.family, eta)]
+    def predict(block: slice) -> list[Predicted]:
+        x = formula.relearnt(model.matrices, task.table, task.folds.masks(block)[0][0])
+        return _predict_splits(replace(glm, basis=orthogonal_basis(x, model.terms)[0]), task, block)
 
     return task.gather(predict, 1, compiled=False)
 
@@ -151,7 +148,7 @@ def as_functions(
 
 def function_predictions(
     fit: Callable[..., Any], predict: Callable[..., Any], outcome: Any, task: Task
-) -> np.ndarray:
+) -> Predicted:
     """The outcome reaches ``fit`` as numbers, and never reaches ``predict``."""
     table, balancer = task.table.copy(deep=False), task.balancer
     table[outcome] = task.y
@@ -164,7 +161,7 @@ def function_predictions(
             "rebalance=."
         )
 
-    def one_split(block: slice) -> list[np.ndarray]:
+    def one_split(block: slice) -> list[Predicted]:
         train, test = task.folds.masks(block)
         counts, rates = (train, None) if balancer is None else balancer.apply(train)
         fitted = fit(table.iloc[np.repeat(np.arange(len(table)), counts[0].astype(np.intp))])
@@ -178,7 +175,7 @@ def function_predictions(
                 "A model must predict one finite number for each row: a probability, if the outcome is 0/1."
             )
         if rates is not None and success is not False:
-            values = without_offset(values, np.log(rates[0, success] / rates[0, 1 - success]))
-        return [values]
+            values = without_offset(values, log_odds_shift(rates, success)[0])
+        return [Predicted(values)]
 
     return task.gather(one_split, 1, compiled=False)

@@ -85,7 +85,8 @@ def auc_values(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, fold: 
             )
         return auc_values(y, predicted, weights, np.zeros_like(fold))
     # Ranks that are offset by fold let one search serve all the folds.
-    keys, is_one = fold * float(len(y) + 1) + _ranks(predicted), y == 1
+    keys = fold * float(len(y) + 1) + _ranks(predicted)
+    is_one = y == 1
     wins = np.empty(len(y))
     wins[is_one] = (
         _share_below(keys[is_one], keys[~is_one], weights[~is_one]) - (np.cumsum(zeros) - zeros)[fold[is_one]]

@@ -35,7 +35,8 @@ def sample_regression(model: Model, prior: Prior, settings: Settings) -> ChainPo
 
 def _gaussian(model: Model, prior: Prior, settings: Settings) -> ChainPosterior:
     """The coefficients are normal given sigma, so only sigma needs a chain."""
-    glm, estimate = model.glm, model.glm.estimate.coefficients[0]
+    glm = model.glm
+    estimate = model.glm.estimate.coefficients[0]
     squares = glm.dispersion * glm.residual_df
     if squares <= 1e-26 * (glm.weights @ glm.y**2):
         raise InputError(
@@ -45,7 +46,8 @@ def _gaussian(model: Model, prior: Prior, settings: Settings) -> ChainPosterior:
     # In these directions the data's precision is 1 / sigma**2, and the prior's is diagonal too.
     whiten = np.linalg.inv(np.linalg.cholesky(glm.basis.T @ (glm.basis * glm.weights[:, None]))).T
     precisions, rotation = np.linalg.eigh((rows := prior.rows @ whiten).T @ rows)
-    precisions, pulls = np.maximum(precisions, 0), (prior.targets - prior.rows @ estimate) @ rows @ rotation
+    precisions = np.maximum(precisions, 0)
+    pulls = (prior.targets - prior.rows @ estimate) @ rows @ rotation
 
     def log_densities(log_sigma: np.ndarray) -> np.ndarray:
         variance = np.exp(2 * log_sigma)
@@ -68,7 +70,9 @@ def _gaussian(model: Model, prior: Prior, settings: Settings) -> ChainPosterior:
 
 
 def _generalised(model: Model, prior: Prior, settings: Settings) -> ChainPosterior:
-    glm, p, has_scale = model.glm, len(model.terms), model.family == "negative_binomial"
+    glm = model.glm
+    p = len(model.terms)
+    has_scale = model.family == "negative_binomial"
 
     def log_densities(points: np.ndarray) -> np.ndarray:
         values = prior.log_density(points[:, :p]) + (prior.of_log_scale(points[:, p]) if has_scale else 0)
@@ -89,14 +93,17 @@ def _generalised(model: Model, prior: Prior, settings: Settings) -> ChainPosteri
 
 def _peak(model: Model, prior: Prior, log_densities: LogDensities) -> tuple[np.ndarray, np.ndarray]:
     """The mode and the normal approximation there, by Fisher scoring that takes turns with the scale."""
-    glm, p, has_scale = model.glm, len(model.terms), model.family == "negative_binomial"
+    glm = model.glm
+    p = len(model.terms)
+    has_scale = model.family == "negative_binomial"
     point = np.append(glm.constant(glm.weights), [-0.5] * has_scale)
 
     def height(point: np.ndarray) -> float:
         return float(log_densities(point[None])[0])
 
     for _ in range(200):
-        before, mean = height(point), families.inverse_link(glm.family, glm.basis @ point[:p] + glm.offset)
+        before = height(point)
+        mean = families.inverse_link(glm.family, glm.basis @ point[:p] + glm.offset)
         weights = glm.weights / (1 + mean * np.exp(2 * point[p]) if has_scale else 1)
         information = glm.basis.T @ (glm.basis * (weights * families.variance(glm.family, mean))[:, None])
         information += prior.rows.T @ prior.rows
@@ -123,12 +130,12 @@ def _peak(model: Model, prior: Prior, log_densities: LogDensities) -> tuple[np.n
 
 def pointwise_groups(model: Model, draws: np.ndarray, seed: int) -> dict[str, dict[str, np.ndarray]]:
     """ArviZ's groups for LOO and predictive checks, with the rows in the user's order."""
-    glm, p, order = model.glm, len(model.terms), np.argsort(model.rows.positions)
-    y, weights, eta = (
-        glm.y[order],
-        glm.weights[order],
-        draws[..., :p] @ model.matrices.x[order].T + glm.offset[order],
-    )
+    glm = model.glm
+    p = len(model.terms)
+    order = np.argsort(model.rows.positions)
+    y = glm.y[order]
+    weights = glm.weights[order]
+    eta = draws[..., :p] @ model.matrices.x[order].T + glm.offset[order]
     scale, rng = draws[..., p:], child_generator(seed, 7, 7, 7)
     return {
         "observed_data": {"y": y},

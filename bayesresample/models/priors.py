@@ -50,7 +50,9 @@ def make_prior(model: Model, priors: Any) -> Prior:
     That is Zellner's form. It does not change with the predictors' units, and does not shrink correlated
     ones such as x and x squared, as independent priors would. A term that the user names gets its own.
     """
-    glm, scale_name, p = model.glm, SCALE_NAMES.get(model.family), len(model.terms)
+    glm = model.glm
+    scale_name = SCALE_NAMES.get(model.family)
+    p = len(model.terms)
     if not isinstance(priors, Mapping) and check_choice("priors", priors, ("default", "flat")) == "flat":
         if separation := model.separation():
             raise InputError(f"{separation} Flat priors then give no posterior. Use the default ones.")

@@ -50,10 +50,8 @@ class Balancer:
             raise InputError(
                 f"ratio={self.ratio} makes over {MOST_ROWS:,} rows, which is the limit. Choose one nearer 1."
             )
-        rates, new = (
-            np.divide(wanted, sizes, out=np.ones_like(sizes), where=sizes > 0),
-            np.zeros(counts.shape),
-        )
+        rates = np.divide(wanted, sizes, out=np.ones_like(sizes), where=sizes > 0)
+        new = np.zeros(counts.shape)
         for queue, part, copies, rest in zip(
             self.queues, queued, np.floor(rates).T, (wanted - np.floor(rates) * sizes).T, strict=True
         ):
@@ -146,6 +144,11 @@ def success_class(balancer: Balancer, y: np.ndarray) -> int | None:
         k for k in (0, 1) if (y[balancer.queues[k]] == 1).all() and (y[balancer.queues[1 - k]] == 0).all()
     )
     return next(ones, None)
+
+
+def log_odds_shift(rates: np.ndarray, success: int) -> np.ndarray:
+    """What sampling the classes at these rates, (replicate, 2), adds to the log odds of success."""
+    return np.log(rates[:, success] / rates[:, 1 - success])
 
 
 def without_offset(probabilities: Any, offset: float) -> Any:
@@ -256,15 +259,13 @@ def rebalance(
     counts, rates = balancer.apply(np.ones((1, len(data))))
     rows = np.repeat(np.arange(len(data)), counts[0].astype(np.intp))
     success = 1 if outcome is None or not on_outcome else success_class(balancer, as_groups(data[outcome])[0])
-    offset = (
-        0.0
-        if not on_outcome
-        else math.nan
-        if success is None
-        else math.log(rates[0, success] / rates[0, 1 - success])
-    )
-    notes = [
-        "The classes are not the outcome's two values, so no offset undoes this. Use the weights."
-    ] * math.isnan(offset)
+    notes = []
+    if success is None:
+        offset = math.nan
+        notes.append(
+            "The classes are not the outcome's two values, so no offset undoes this. Use the weights."
+        )
+    else:
+        offset = float(log_odds_shift(rates, success)[0]) if on_outcome else 0.0
     weights = pd.Series(1 / balancer.rate_of_rows(rates)[0, rows], data.index[rows], name="weight")
     return Rebalanced(data.iloc[rows].copy(), weights, offset, seed, balancer, str(by), rates[0], notes)

@@ -96,10 +96,12 @@ def regression(
     ({'Intercept': -9.3, 'verbal': 1.08}, True)
     """
     check_choice("method", method, METHODS)
-    total, seed = check_count("n_resamples", n_resamples, 2, MOST_STORED), resolve_seed(rng)
+    total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
+    seed = resolve_seed(rng)
     runner = Runner(workers, progress)
     _check_options(method, family, cluster is not None, strata is not None, rebalance, multipliers, priors)
-    parsed, balancing = parse(formula, data), rebalancing_options(rebalance) if rebalance else None
+    parsed = parse(formula, data)
+    balancing = rebalancing_options(rebalance) if rebalance else None
     columns = parsed.columns + (mentioned_columns(str(balancing["by"]), data.columns) if balancing else [])
     extras = {"weights": weights, "offset": offset}
     rows = complete_rows(data, columns, extras, cluster=cluster, strata=strata, missing=missing)
@@ -173,8 +175,7 @@ def _plan(model: Model, method: str, total: int, seed: int, multipliers: str | N
     if model.family != "gaussian":
         raise InputError(
             f"method={method!r} adds residuals to fitted values, which gives impossible {model.family} "
-            "outcomes, "
-            'as their variance depends on their mean. Use "case" or "parametric".'
+            'outcomes, as their variance depends on their mean. Use "case" or "parametric".'
         )
     return (
         NewResiduals(model, total, seed)

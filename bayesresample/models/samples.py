@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import stats
 
 from bayesresample.core.checks import check_choice
+from bayesresample.core.design import Design
 from bayesresample.core.seeds import child_generator
 from bayesresample.errors import InputError
 from bayesresample.models.families import suggest_family
@@ -49,17 +50,14 @@ def suggest_model(samples: list[np.ndarray]) -> str:
     return "lognormal" if gain > math.log(20) else "normal"
 
 
-def _fit(y: np.ndarray, family: str, priors: Any, **options: Any) -> Any:
+def _fit(
+    formula: str, table: dict[str, np.ndarray], priors: Any, terms: dict[str, str], **options: Any
+) -> Any:
+    """``terms`` gives the regression's name for each key of ``priors`` that has another."""
     if isinstance(priors, dict):
-        priors = {"Intercept" if name == "mean" else name: prior for name, prior in priors.items()}
+        priors = {terms.get(name, name): prior for name, prior in priors.items()}
     return regression(
-        "y ~ 1",
-        pd.DataFrame({"y": y}),
-        family=family,
-        method="posterior",
-        priors=priors,
-        draws=_DRAWS,
-        **options,
+        formula, pd.DataFrame(table), method="posterior", priors=priors, draws=_DRAWS, **options
     )
 
 
@@ -84,7 +82,8 @@ def _distribution(model: str, sample: np.ndarray, priors: Any, **options: Any) -
     if model == "lognormal" and sample.min() <= 0:
         raise InputError('The lognormal model needs positive values. Use model="normal" or "counts".')
     family = "gaussian" if model.endswith("normal") else model
-    drawn = _fit(np.log(sample) if model == "lognormal" else sample, family, priors, **options)
+    y = np.log(sample) if model == "lognormal" else sample
+    drawn = _fit("y ~ 1", {"y": y}, priors, {"mean": "Intercept"}, family=family, **options)
     centre, scale = drawn.draws[..., 0], drawn.draws[..., -1]
     makers: dict[str, Callable[[], Any]] = {
         "normal": lambda: stats.norm(centre, scale),
@@ -114,31 +113,15 @@ def _of_groups(estimator: Estimator, distributions: list[Any]) -> np.ndarray:
             np.average([first.var(), second.var()], axis=0, weights=sizes)
         )
     values = [_of_distribution(estimator, distribution) for distribution in distributions]
-    return (
-        values[0]
-        if len(values) == 1
-        else values[1] / values[0]
-        if estimator.contrast == "ratio"
-        else values[1] - values[0]
-    )
+    if len(values) == 1:
+        return values[0]
+    return values[1] / values[0] if estimator.contrast == "ratio" else values[1] - values[0]
 
 
 def _of_two_columns(estimator: Estimator, priors: Any, **options: Any) -> ModelDraws:
     x, y = estimator.design.columns
     if estimator.statistic.linear:
-        priors = (
-            {"x" if name == "slope" else name: p for name, p in priors.items()}
-            if isinstance(priors, dict)
-            else priors
-        )
-        drawn = regression(
-            "y ~ x",
-            pd.DataFrame({"x": x, "y": y}),
-            method="posterior",
-            priors=priors,
-            draws=_DRAWS,
-            **options,
-        )
+        drawn = _fit("y ~ x", {"x": x, "y": y}, priors, {"slope": "x"}, **options)
         return ModelDraws(drawn.draws[..., 1], "normal linear", _described(priors), [drawn])
     r, n = float(estimator.estimate[0]), len(x)
     if abs(r) > 1 - 1e-12 or not isinstance(priors, str):
@@ -153,22 +136,33 @@ def _of_two_columns(estimator: Estimator, priors: Any, **options: Any) -> ModelD
 
 
 def _described(priors: Any) -> str:
-    return (
-        "weakly informative"
-        if priors == "default"
-        else priors
-        if isinstance(priors, str)
-        else f"as given, {priors}"
-    )
+    if not isinstance(priors, str):
+        return f"as given, {priors}"
+    return "weakly informative" if priors == "default" else priors
+
+
+def _settled_model(design: Design, model: str, samples: list[np.ndarray]) -> str:
+    if model == "auto":
+        if design.source is not None and all(map(is_binary, design.source.columns)):
+            raise NoModel("the models here do not describe matched 0/1 outcomes")
+        model = suggest_model(samples) if design.source is None else "normal"
+    if model.endswith("normal") and not all(map(np.ptp, samples)):
+        raise NoModel("a sample does not vary")
+    if model != "counts":
+        return model
+    excess = sum(((x - x.mean()) ** 2).sum() / x.mean() for x in samples if x.any())
+    return "negative_binomial" if stats.chi2.sf(excess, design.n_rows - len(samples)) < 0.1 else "poisson"
 
 
 def model_draws(
     estimator: Estimator, model: str, priors: Any, seed: int, progress: bool | None
 ) -> ModelDraws:
     """For one sample or two groups. Raises `NoModel` rather than ignore a part of the design."""
-    design, statistic, rng = estimator.design, estimator.statistic, child_generator(seed, 15)
+    design = estimator.design
+    statistic = estimator.statistic
+    rng = child_generator(seed, 15)
     check_choice("model", model, ("auto", *MODELS))
-    if design.clustered or design.stratum is not None or design.paired:
+    if not design.is_plain or design.paired:
         raise NoModel(
             "the models here treat rows as independent, and would ignore the clusters, strata or pairs"
         )
@@ -182,19 +176,9 @@ def model_draws(
     if not (statistic.compiled and known):
         raise NoModel(f"it is not known what {statistic.name!r} means for a distribution")
     samples = [pool.columns[0] for pool in design.pools]
-    if model == "auto":
-        if design.source is not None and all(map(is_binary, design.source.columns)):
-            raise NoModel("the models here do not describe matched 0/1 outcomes")
-        model = suggest_model(samples) if design.source is None else "normal"
-    if model.endswith("normal") and not all(map(np.ptp, samples)):
-        raise NoModel("a sample does not vary")
+    model = _settled_model(design, model, samples)
     if (model, priors) == ("normal", "default"):
         priors = "flat"  # The usual reference prior, under which one sample gets Student's interval.
-    if model == "counts":
-        excess = sum(((x - x.mean()) ** 2).sum() / x.mean() for x in samples if x.any())
-        model = (
-            "negative_binomial" if stats.chi2.sf(excess, design.n_rows - len(samples)) < 0.1 else "poisson"
-        )
     distributions, parts = zip(
         *(_distribution(model, x, priors, rng=rng, progress=progress) for x in samples), strict=True
     )

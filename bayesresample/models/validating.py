@@ -1,150 +1,28 @@
 """Cross-validation."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from bayesresample.core.checks import check_choice, check_level
+from bayesresample.core.checks import check_choice
 from bayesresample.core.columns import as_groups, as_numbers, find_column
 from bayesresample.core.design import Pool
-from bayesresample.core.intervals import labelled
 from bayesresample.core.labelled import role_column
 from bayesresample.core.parallel import Runner
-from bayesresample.core.result import Result
-from bayesresample.core.scores import normal_score
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError, ModelWarning, warn
 from bayesresample.models import families, learners, losses
 from bayesresample.models.folds import make_folds
 from bayesresample.models.formulas import Formula, mentioned_columns, parse
 from bayesresample.models.glm import Glm
-from bayesresample.models.model import Rows, build_model, complete_rows
+from bayesresample.models.model import Model, Rows, build_model, complete_rows
 from bayesresample.models.rebalancing import balancer_for, rebalancing_options
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from bayesresample.models.validation_result import CrossValidation
 
 CONSTANT = "constant"
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class CrossValidation(Result):
-    """Out-of-sample scores. One model gives floats, and several give Series by name.
-
-    The standard errors treat the rows, or clusters, as independent. They leave out the variation between
-    training sets, so take them as the least that the error can be.
-    """
-
-    _names: Sequence[str]  # the constant model's is last
-    _is_vector: bool
-    _predicted: np.ndarray  # (model, repeat, row)
-    _losses: np.ndarray  # (model, row), averaged over the repeats that tested each row
-    _task: learners.Task
-    _rows: Rows
-    loss: str
-    seed: int
-    notes: Sequence[str]
-
-    @property
-    def family(self) -> str:
-        return self._task.family
-
-    def _labelled(self, values: np.ndarray) -> Any:
-        return labelled(values[:-1], self._names[:-1] if self._is_vector else None)
-
-    @cached_property
-    def _weights(self) -> np.ndarray:
-        weights = self._task.weights * (self._task.folds.fold >= 0).sum(axis=0)
-        return weights / weights.sum()
-
-    def _mean_and_error(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        pool, means = self._rows.design.pools[0], values @ self._weights
-        totals = pool.unit_totals((values - means[:, None]) * self._weights)
-        units = np.count_nonzero(pool.unit_totals(self._weights))
-        return means, np.sqrt((totals**2).sum(axis=1) * (units / (units - 1) if units > 1 else np.nan))
-
-    @property
-    def score(self) -> Any:
-        return self._labelled(self._mean_and_error(self._losses)[0])
-
-    @property
-    def se(self) -> Any:
-        return self._labelled(self._mean_and_error(self._losses)[1])
-
-    @property
-    def best(self) -> str:
-        """The model with the best score, which may be ``"constant"``."""
-        scores = self._losses @ self._weights
-        return self._names[scores.argmax() if self.loss == "auc" else scores.argmin()]
-
-    def _by_row(self, values: np.ndarray, columns: Sequence[Any]) -> pd.DataFrame:
-        order = np.argsort(self._rows.positions)
-        return pd.DataFrame(values.T[order], self._rows.table.index[order], list(columns))
-
-    @property
-    def predictions(self) -> Any:
-        """Each row's out-of-sample prediction, averaged over repeats. A row that was never tested has NaN."""
-        with np.errstate(invalid="ignore"):
-            means = np.nansum(self._predicted[:-1], axis=1) / (self._task.folds.fold >= 0).sum(axis=0)
-        table = self._by_row(means, self._names[:-1])
-        return table if self._is_vector else table.iloc[:, 0]
-
-    @property
-    def folds(self) -> pd.DataFrame:
-        """The fold of each row in each repeat, or -1 where it was not tested."""
-        return self._by_row(self._task.folds.fold, range(len(self._task.folds.fold)))
-
-    @cached_property
-    def _correlations(self) -> np.ndarray:
-        splits = [(repeat, rows) for repeat, rows in self._task.folds.tested() if len(rows) > 2]
-        splits = splits or [
-            (repeat, np.flatnonzero(fold >= 0)) for repeat, fold in enumerate(self._task.folds.fold)
-        ]
-        with np.errstate(all="ignore"):
-            found = [
-                np.corrcoef(self._task.y[rows], self._predicted[:, repeat, rows])[0, 1:]
-                for repeat, rows in splits
-            ]
-        return np.append(np.mean(found, axis=0)[:-1], np.nan)
-
-    @property
-    def cross_validity(self) -> Any:
-        """The correlation of predictions with outcomes, averaged over the test sets."""
-        return self._labelled(self._correlations)
-
-    def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """Each model's score, and its difference from the best one's with the SE of that difference."""
-        score, se = self._mean_and_error(self._losses)
-        difference, error = self._mean_and_error(self._losses - self._losses[self._names.index(self.best)])
-        reach = se * normal_score((1 + check_level(level)) / 2, df=self._rows.design.pools[0].n_units - 1)
-        columns = {"score": score, "se": se, "low": score - reach, "high": score + reach, "level": level}
-        columns |= {"difference": difference, "difference_se": error}
-        if self.family != "binomial":
-            columns["cross_validity"] = self._correlations
-        return pd.DataFrame(columns, index=pd.Index(self._names, name="model"))
-
-    def plot(self, level: float = 0.95) -> "Figure":
-        from bayesresample.display.distributions import intervals_figure
-
-        table = (
-            self.summary(level)
-            .rename(columns={"score": "estimate"})
-            .assign(method="student", kind="confidence")
-        )
-        return intervals_figure(table, self._headline()[0])
-
-    def _headline(self) -> list[str]:
-        balancer = self._task.balancer
-        return [
-            f"Cross-validated {self.loss} ({'higher' if self.loss == 'auc' else 'lower'} is better), "
-            f"{self._task.folds.name}",
-            f"{self._rows.design.describe()}, {self.family} outcome, seed {self.seed}",
-            *([f"Training rows {balancer.describe()}"] if balancer else []),
-        ]
 
 
 def cross_validate(
@@ -212,16 +90,10 @@ def cross_validate(
     rows = complete_rows(
         data, list(dict.fromkeys(columns)), extras, cluster=cluster, strata=strata, missing=missing
     )
-    models = {name: build_model(formula, rows, family) for name, formula in formulas.items()}
-    if family == "auto" and loss != "deviance":
-        models = {name: m.as_gaussian() if m.family == "poisson" else m for name, m in models.items()}
+    models = _built(formulas, rows, family, loss)
     shared = next(iter(models.values())).glm if models else _bare_outcome(rows, value, family, loss)
-    for name, other in models.items():
-        if not np.array_equal(other.glm.y, shared.y):
-            raise InputError(
-                f"{name!r} has another outcome than the first model, so their scores cannot be compared."
-            )
-    pool, loss = rows.design.pools[0], losses.choose_loss(loss, shared.family, shared.y)
+    pool = rows.design.pools[0]
+    loss = losses.choose_loss(loss, shared.family, shared.y)
     task = learners.Task(
         rows.table,
         shared.y,
@@ -235,18 +107,15 @@ def cross_validate(
     features = [name for name in data.columns if name not in (*outcome, *roles)]
     predicted, notes = [], list(rows.design.notes)
     for name, given in named.items():
-        trouble: list[int] = []
         if name in models:
-            predicted.append(learners.formula_predictions(models[name], task, trouble))
+            own, steadied = learners.formula_predictions(models[name], task)
         else:
-            predicted.append(
-                learners.function_predictions(
-                    *learners.as_functions(given, outcome[0], features, task.family), outcome[0], task
-                )
-            )
-        if trouble:
+            fit, predict = learners.as_functions(given, outcome[0], features, task.family)
+            own, steadied = learners.function_predictions(fit, predict, outcome[0], task)
+        predicted.append(own)
+        if steadied:
             doubt = (
-                f"{name} was collinear or separated on {len(trouble):,} of {len(task.folds):,} training "
+                f"{name} was collinear or separated on {steadied:,} of {len(task.folds):,} training "
                 "sets, where a weak prior steadied it. A category may be rare."
             )
             notes.append(warn(doubt, ModelWarning))
@@ -261,41 +130,45 @@ def cross_validate(
     )
 
 
-def _named(model: Any) -> dict[str, Any]:
-    def is_model(given: Any) -> bool:
-        is_pair = isinstance(given, tuple) and len(given) == 2 and all(map(callable, given))
-        return (
-            isinstance(given, str)
-            or is_pair
-            or (hasattr(given, "fit") and hasattr(given, "predict") and not isinstance(given, type))
-        )
+def _is_model(given: Any) -> bool:
+    if isinstance(given, tuple):
+        return len(given) == 2 and all(map(callable, given))
+    is_estimator = hasattr(given, "fit") and hasattr(given, "predict") and not isinstance(given, type)
+    return is_estimator or isinstance(given, str)
 
-    given = [model] if is_model(model) else model
-    models = list(
-        given.values()
-        if isinstance(given, Mapping)
-        else given
-        if isinstance(given, list | tuple)
-        else [given]
-    )
-    if not models or not all(map(is_model, models)):
+
+def _own_name(model: Any) -> str:
+    if isinstance(model, tuple):
+        return getattr(model[0], "__name__", "model")
+    return model if isinstance(model, str) else type(model).__name__
+
+
+def _named(given: Any) -> dict[str, Any]:
+    if _is_model(given) or not isinstance(given, Mapping | list | tuple):
+        given = [given]
+    models = list(given.values() if isinstance(given, Mapping) else given)
+    if not models or not all(map(_is_model, models)):
         raise InputError(
             "model must be a formula, an estimator with fit and predict, a tuple of two such functions, or "
             "a list or dict of these."
         )
-    own_names = (
-        m
-        if isinstance(m, str)
-        else getattr(m[0], "__name__", "model")
-        if isinstance(m, tuple)
-        else type(m).__name__
-        for m in models
-    )
-    names = list(map(str, given if isinstance(given, Mapping) else own_names))
+    names = list(map(str, given) if isinstance(given, Mapping) else map(_own_name, models))
     return {
-        f"{name} ({k + 1})" if [*names, CONSTANT].count(name) > 1 else name: m
-        for k, (name, m) in enumerate(zip(names, models, strict=True))
+        f"{name} ({k + 1})" if [*names, CONSTANT].count(name) > 1 else name: model
+        for k, (name, model) in enumerate(zip(names, models, strict=True))
     }
+
+
+def _built(formulas: Mapping[str, Formula], rows: Rows, family: str, loss: Any) -> dict[str, Model]:
+    models = {name: build_model(formula, rows, family) for name, formula in formulas.items()}
+    if family == "auto" and loss != "deviance":
+        models = {name: m.as_gaussian() if m.family == "poisson" else m for name, m in models.items()}
+    for (_, earlier), (name, later) in pairwise(models.items()):
+        if not np.array_equal(earlier.glm.y, later.glm.y):
+            raise InputError(
+                f"{name!r} has another outcome than the first model, so their scores cannot be compared."
+            )
+    return models
 
 
 def _joined(x: Any, y: Any) -> pd.DataFrame:
@@ -328,13 +201,8 @@ def _bare_outcome(rows: Rows, value: Any, family: str, loss: Any) -> Glm:
             f"{value!r} has {len(labels):,} categories. An outcome must be a number, or have two."
         )
     y = codes.astype(float) if len(labels) == 2 and family in ("auto", "binomial") else as_numbers(column)
-    family = (
-        families.suggest_family(y)
-        if family == "auto" and (len(labels) == 2 or loss == "deviance")
-        else "gaussian"
-        if family == "auto"
-        else family
-    )
+    if family == "auto":
+        family = families.suggest_family(y) if len(labels) == 2 or loss == "deviance" else "gaussian"
     families.check_outcome(family, y, str(value))
     return Glm(
         family, np.ones((len(y), 1)), np.eye(1), y, rows.weights, np.zeros(len(y)), rows.design.pools[0]

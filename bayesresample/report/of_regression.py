@@ -9,11 +9,22 @@ import pandas as pd
 from bayesresample.core.diagnostics import worst_figures
 from bayesresample.core.intervals import around, interval_from
 from bayesresample.display.text import percent
+from bayesresample.models.model import Model
 from bayesresample.models.regressing import regression
 from bayesresample.report import wording
 from bayesresample.report.document import Report
 from bayesresample.report.request import Request
-from bayesresample.report.rows import BAYESIAN, BCA, DEFAULT, Quantity, Row, as_rope, as_table, outside_rows
+from bayesresample.report.rows import (
+    BAYESIAN,
+    BCA,
+    DEFAULT,
+    MODEL,
+    Quantity,
+    Row,
+    as_rope,
+    as_table,
+    outside_rows,
+)
 
 _SCALES = {"gaussian": "", "binomial": ", in log odds", "poisson": ", on the log scale"}
 
@@ -29,108 +40,99 @@ def _classical(fit: Any, quantity: Quantity, quasi: bool) -> Row:
     return quantity.row("classical", f"classical ({name})", estimate, interval)
 
 
-def report_on_regression(
-    formula: str, data: pd.DataFrame, family: str, design: dict[str, Any], with_model: bool, request: Request
-) -> Report:
-    run = partial(regression, formula, data, **design, **request.running)
-    fit = run(family="poisson" if family == "negative_binomial" else family, n_resamples=request.n_resamples)
-    model, independent = (
-        fit._model,
-        not (fit._model.design.clustered or fit._model.design.stratum is not None),
-    )
-    weighted = run(family=fit.family, method="bayesian_bootstrap", draws=request.n_resamples + 1)
-    # A family that was named is honoured. The one that the data call for is always shown.
-    called_for = "negative_binomial" if fit.family == "poisson" and model.is_overdispersed else fit.family
-    families = (
-        dict.fromkeys([called_for] if family == "auto" else [family, called_for])
-        if with_model and independent
-        else {}
-    )
-    posteriors = [run(family=own, method="posterior", priors=request.priors) for own in families]
-    intervals = {
-        approach: fit._intervals(method, request.level)
-        for approach, method in ((DEFAULT, "auto"), (BCA, "bca"))
-    }
-    rows, checks = (
-        {},
-        [
-            f"Bootstrap: {fit.n_failed:,} resamples lost rank, and {fit.n_separated:,} were separated.",
-            *(f"{line}." for line in fit._remarks()),
-        ],
-    )
-    for k, term in enumerate(model.terms):
-        quantity = Quantity(
-            term, f"coefficient of {term}{_SCALES[fit.family]}", request.level, 0.0, as_rope(request.rope, 0)
-        )
-        own = (
-            [_classical(fit, quantity, family != fit.family and model.is_overdispersed)]
-            if independent
-            else []
-        )
-        own += [
-            quantity.resampled(approach, fit.estimate[term], each[k]) for approach, each in intervals.items()
-        ]
-        own.append(quantity.credible(BAYESIAN, BAYESIAN, weighted.draws[..., k]))
-        own += [
-            quantity.credible(
-                "model posterior", f"model posterior ({p.family.replace('_', ' ')})", p.draws[..., k]
-            )
-            for p in posteriors
-        ]
-        given, their_checks = outside_rows(quantity, request.outside_for(term, len(model.terms) == 1))
-        rows[term], checks = own + given, checks + their_checks
-    request.check_all_placed(model.terms)
-    checks += [
-        f"Posterior ({p.family.replace('_', ' ')}): {worst_figures(p.diagnostics)}." for p in posteriors
+def _family_name(fit: Any) -> str:
+    return fit.family.replace("_", " ")
+
+
+def _rows_of_term(
+    k: int, quantity: Quantity, fit: Any, quasi: bool, weighted: Any, posteriors: list[Any]
+) -> list[Row]:
+    rows = [_classical(fit, quantity, quasi)] if fit._model.design.is_plain else []
+    for approach, method in ((DEFAULT, "auto"), (BCA, "bca")):
+        interval = fit._interval(k, method, quantity.level, "two-sided")
+        rows.append(quantity.resampled(approach, fit.estimate[quantity.name], interval))
+    rows.append(quantity.credible(BAYESIAN, BAYESIAN, weighted.draws[..., k]))
+    return rows + [
+        quantity.credible(MODEL, f"{MODEL} ({_family_name(p)})", p.draws[..., k]) for p in posteriors
     ]
-    notes = [note for result in (fit, weighted, *posteriors) for note in result.notes]
-    notes += [
-        "There is no classical interval or model posterior, because they would ignore the clusters or strata."
-    ] * (not independent)
-    table = as_table([row for own in rows.values() for row in own], request.level, request.rope is not None)
-    glm, unit = model.glm, model.design.unit_name
-    residuals = [glm.y - glm.mean] if fit.family == "gaussian" else []
+
+
+def _reasons(model: Model, request: Request) -> list[str]:
+    glm = model.glm
+    residuals = [glm.y - glm.mean] if model.family == "gaussian" else []
     reasons = wording.likely_reasons(
-        residuals, glm.pool.n_units, unit, own_priors=request.has_priors, ties_matter=False
+        residuals, glm.pool.n_units, model.design.unit_name, own_priors=request.has_priors, ties_matter=False
     )
     if model.is_overdispersed:
         reasons.append(
-            f"The dispersion is {fit.dispersion:.3g}, so intervals that take the {fit.family} model at its "
+            f"The dispersion is {glm.dispersion:.3g}, so intervals that take the {model.family} model at its "
             "word are too narrow."
         )
     if (leverage := glm.leverage.max()) > max(0.5, 2 * len(model.terms) / len(glm.y)):
         reasons.append(
             f"One row has a leverage of {leverage:.2f}, and resamples that lack it give a very different fit."
         )
+    return reasons
+
+
+def _methods(model: Model, table: pd.DataFrame, posteriors: list[Any], request: Request) -> str:
+    resampled = list(table.loc[table["approach"].isin([DEFAULT, BCA]), "method"].unique())
     modelled = "".join(
-        f" The {p.family.replace('_', ' ')} posterior ({p._settings[-1].lower()}) has {len(p.draws)} "
+        f" The {_family_name(p)} posterior ({p._settings[-1].lower()}) has {len(p.draws)} "
         f"Metropolis-Hastings chains of {p.draws.shape[1]:,} draws."
         for p in posteriors
     )
-    resampled = list(table.loc[table["approach"].isin([DEFAULT, BCA]), "method"].unique())
+    return (
+        f"We fitted the {model.title} to {model.design.describe()}. {percent(request.level)} confidence "
+        f"intervals come from {request.n_resamples:,} resamples of {model.design.unit_name}s, by the "
+        f"{wording.joined(resampled)}. The {BAYESIAN} has {request.n_resamples + 1:,} draws.{modelled} "
+        "Credible intervals are equal-tailed. The intervals are not adjusted for the number of terms."
+    )
+
+
+def report_on_regression(
+    formula: str, data: pd.DataFrame, family: str, design: dict[str, Any], with_model: bool, request: Request
+) -> Report:
+    run = partial(regression, formula, data, **design, **request.running)
+    fit = run(family="poisson" if family == "negative_binomial" else family, n_resamples=request.n_resamples)
+    weighted = run(family=fit.family, method="bayesian_bootstrap", draws=request.n_resamples + 1)
+    model, posteriors = fit._model, []
+    if with_model and model.design.is_plain:
+        # A family that was named is honoured. The one that the data call for is always shown.
+        called_for = "negative_binomial" if fit.family == "poisson" and model.is_overdispersed else fit.family
+        families = dict.fromkeys([called_for] if family == "auto" else [family, called_for])
+        posteriors = [run(family=own, method="posterior", priors=request.priors) for own in families]
+    checks = [f"Bootstrap: {fit.n_failed:,} resamples lost rank, and {fit.n_separated:,} were separated."]
+    checks += [f"{line}." for line in fit._remarks()]
+    checks += [f"Posterior ({_family_name(p)}): {worst_figures(p.diagnostics)}." for p in posteriors]
+    rows, quasi = {}, family != fit.family and model.is_overdispersed
+    for k, term in enumerate(model.terms):
+        estimates = f"coefficient of {term}{_SCALES[fit.family]}"
+        quantity = Quantity(term, estimates, request.level, 0.0, as_rope(request.rope, 0))
+        given, their_checks = outside_rows(quantity, request.outside_for(term, len(model.terms) == 1))
+        rows[term] = _rows_of_term(k, quantity, fit, quasi, weighted, posteriors) + given
+        checks += their_checks
+    request.check_all_placed(model.terms)
+    notes = [note for result in (fit, weighted, *posteriors) for note in result.notes]
+    if not model.design.is_plain:
+        notes.append(
+            "There is no classical interval or model posterior, because they would ignore the clusters or "
+            "strata."
+        )
+    table = as_table([row for own in rows.values() for row in own], request.level, request.rope is not None)
+    disagreements = {term: wording.disagreement(own, 0.0) for term, own in rows.items()}
+    caption = "The outcome against its fitted value, and each method's estimate and interval."
     return Report(
-        title=model.title[0].upper() + model.title[1:],
+        title=wording.capitalised(model.title),
         finding=_finding(rows, request.level),
         table=table,
-        agreement=wording.agreement(
-            {term: wording.disagreement(own, 0.0) for term, own in rows.items()}, reasons
-        ),
+        agreement=wording.agreement(disagreements, _reasons(model, request)),
         diagnostics=checks,
         notes=list(dict.fromkeys(notes)),
-        methods=(
-            f"We fitted the {model.title} to {model.design.describe()}. {percent(request.level)} confidence "
-            f"intervals come from {request.n_resamples:,} resamples of {unit}s, by the "
-            f"{wording.joined(resampled)}. "
-            f"The {BAYESIAN} has {request.n_resamples + 1:,} draws.{modelled} "
-            "Credible intervals are equal-tailed. The intervals are not adjusted for the number of terms."
-        ),
-        settings=request.settings | {"formula": formula, "family": fit.family, "unit": unit},
-        figures=[
-            (
-                "The outcome against its fitted value, and each method's estimate and interval.",
-                partial(_figure, fit, table),
-            )
-        ],
+        methods=_methods(model, table, posteriors, request),
+        settings=request.settings
+        | {"formula": formula, "family": fit.family, "unit": model.design.unit_name},
+        figures=[(caption, partial(_figure, fit, table))],
     )
 
 
@@ -156,6 +158,7 @@ def _finding(rows: dict[str, list[Row]], level: float) -> list[str]:
 def _figure(fit: Any, table: pd.DataFrame) -> Any:
     from bayesresample.display import reports
 
-    glm, outcome = fit._model.glm, fit._model.matrices.outcome_names[-1]
+    glm = fit._model.glm
+    outcome = fit._model.matrices.outcome_names[-1]
     raw = partial(reports.draw_scatter, x=glm.mean, y=glm.y, names=("Fitted", outcome), diagonal=True)
     return reports.report_figure(raw, table, 0.0, None, same_scale=False)

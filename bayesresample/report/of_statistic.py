@@ -15,7 +15,17 @@ from bayesresample.models.samples import NoModel, model_draws
 from bayesresample.report import wording
 from bayesresample.report.document import Report
 from bayesresample.report.request import Request
-from bayesresample.report.rows import BAYESIAN, BCA, DEFAULT, Quantity, Row, as_rope, as_table, outside_rows
+from bayesresample.report.rows import (
+    BAYESIAN,
+    BCA,
+    DEFAULT,
+    MODEL,
+    Quantity,
+    Row,
+    as_rope,
+    as_table,
+    outside_rows,
+)
 from bayesresample.resampling import classical
 from bayesresample.resampling.bayesian import bayesian_bootstrap
 from bayesresample.resampling.bootstrap_testing import bootstrap_test
@@ -39,7 +49,8 @@ class _Comparison:
 
 
 def _quantity(estimator: Estimator, level: float, request: Request, null_value: float | None) -> Quantity:
-    design, name = estimator.design, wording.statistic_name(estimator.statistic.name)
+    design = estimator.design
+    name = wording.statistic_name(estimator.statistic.name)
     is_ratio = estimator.contrast == "ratio" or estimator.statistic.name in ("ratio", "variance_ratio")
     columns = estimator.title.removeprefix(estimator.statistic.name).removesuffix(f": {estimator.direction}")
     if design.source is not None and estimator.statistic.n_columns == 1:
@@ -102,16 +113,14 @@ def _add_model(found: _Comparison, model: str, request: Request) -> None:
             ) from None
         found.notes.append(f"There is no model posterior, because {reason}.")
         return
-    found.rows.append(
-        found.quantity.credible("model posterior", f"model posterior ({drawn.name})", drawn.values)
-    )
+    found.rows.append(found.quantity.credible(MODEL, f"{MODEL} ({drawn.name})", drawn.values))
     found.checks.append(
         f"Model posterior: {worst_figures(pd.concat([part.diagnostics for part in drawn.parts]))}."
     )
     found.notes += [note for part in drawn.parts for note in part.notes]
     chains, draws = drawn.values.shape
     found.model = (
-        f" The model posterior ({drawn.name}; priors: {drawn.priors}) has {chains} Metropolis-Hastings "
+        f"The model posterior ({drawn.name}; priors: {drawn.priors}) has {chains} Metropolis-Hastings "
         f"chains of {draws:,} draws."
     )
 
@@ -125,21 +134,17 @@ def _add_tests(
     request: Request,
 ) -> None:
     """Means are tested by Welch's t, which holds its level best when the spreads differ."""
-    is_mean = found.estimator.is_mean
-    data = (
-        found.estimator.design
-        if is_mean and found.estimator.contrast != "ratio" and design.source is None and not design.paired
-        else design
-    )
+    estimator = found.estimator
+    # The estimator's own design has a proportion's categories as 0/1 values.
+    unmatched = estimator.contrast != "ratio" and design.source is None and not design.paired
+    data = estimator.design if estimator.is_mean and unmatched else design
     options = {"n_resamples": request.n_resamples, "null_value": null_value or 0.0, **request.running}
-    plain_mean = is_mean and all(column.dtype.kind in "fb" for column in data.columns)
-    runs = {
-        "permutation": partial(permutation_test, data, None)
-        if plain_mean
-        else partial(permutation_test, data, statistic, contrast=contrast)
-    }
-    if plain_mean:
-        runs["shifted bootstrap"] = partial(bootstrap_test, data, None)
+    runs = {"permutation": partial(permutation_test, data, statistic, contrast=contrast)}
+    if estimator.is_mean and data.is_numeric:
+        runs = {
+            "permutation": partial(permutation_test, data),
+            "shifted bootstrap": partial(bootstrap_test, data),
+        }
     for name, run in runs.items():
         try:
             result = run(**options)
@@ -149,7 +154,7 @@ def _add_tests(
         found.tests.append(
             {
                 "quantity": found.quantity.name,
-                "method": name + ", exact" * result.exact,
+                "method": result.method + ", exact" * result.exact,
                 "null": result.null,
                 "statistic": result.statistic,
                 "pvalue": result.pvalue,
@@ -164,7 +169,8 @@ def _holm(pvalues: pd.Series) -> pd.Series:
 
 
 def _finding(found: _Comparison, level: float, compares: bool) -> str:
-    quantity, default = found.quantity, next(row for row in found.rows if row["approach"] == DEFAULT)
+    quantity = found.quantity
+    default = next(row for row in found.rows if row["approach"] == DEFAULT)
     text = f"The {quantity.estimates} is {wording.interval_told(default, level)}."
     credible = [
         row for row in found.rows if row["kind"] == "credible" and row["approach"] != "given posterior"
@@ -191,7 +197,8 @@ def report_on_statistic(
 ) -> Report:
     others = range(1, design.n_groups)
     designs = [design.of_groups(0, other) for other in others] if len(others) > 1 else [design]
-    level, comparisons = 1 - (1 - request.level) / len(designs), []
+    level = 1 - (1 - request.level) / len(designs)
+    comparisons = []
     for own in designs:
         estimator = bind(own, statistic, contrast)
         if estimator.is_vector or estimator.statistic.n_groups == ALL_GROUPS or estimator.statistic.distance:
@@ -215,32 +222,38 @@ def report_on_statistic(
     return _assemble(design, comparisons, compares, request)
 
 
-def _assemble(design: Design, comparisons: list[_Comparison], compares: bool, request: Request) -> Report:
-    first, count = comparisons[0], len(comparisons)
-    request.check_all_placed([found.quantity.name for found in comparisons])
-    table = as_table(
-        [row for found in comparisons for row in found.rows], request.level, request.rope is not None
-    )
-    tests, adjusted = pd.DataFrame([row for found in comparisons for row in found.tests]), ""
-    if count > 1:
-        table["adjustment"] = f"Bonferroni, {count} comparisons"
-        adjusted = (
-            f" To allow for {count} comparisons, each interval is at the level "
-            f"{percent(round(first.quantity.level, 4))} (Bonferroni), so that together they hold "
-            f"{percent(request.level)}. P-values are adjusted by Holm's method."
-        )
-        if len(tests):
-            tests = tests.assign(
-                unadjusted=tests["pvalue"],
-                pvalue=tests.groupby(tests["method"].str[:7])["pvalue"].transform(_holm),
-            )
-    samples = [
-        column
-        for found in comparisons
-        for pool in found.estimator.design.pools
-        for column in pool.columns
-        if design.frame is None
+def _adjustment(comparisons: list[_Comparison], level: float) -> list[str]:
+    if len(comparisons) == 1:
+        return []
+    own = percent(round(comparisons[0].quantity.level, 4))
+    return [
+        f"To allow for {len(comparisons)} comparisons, each interval is at the level {own} (Bonferroni), so "
+        f"that together they hold {percent(level)}. P-values are adjusted by Holm's method."
     ]
+
+
+def _methods(design: Design, comparisons: list[_Comparison], request: Request) -> str:
+    first, count = comparisons[0], request.n_resamples
+    used = {row["approach"]: row["method"] for row in first.rows}
+    parts = ["group"] * (len(design.blocks) > 1) + ["stratum"] * (design.stratum is not None)
+    within = f" within each {' and '.join(parts)}" if parts else ""
+    sentences = [
+        f"We estimated the {wording.joined([found.quantity.estimates for found in comparisons])} from "
+        f"{design.describe()}.",
+        f"{percent(request.level)} confidence intervals come from the {used[DEFAULT]} and the {BCA}, with "
+        f"{count:,} resamples of {design.unit_name}s{within}.",
+        f"The {BAYESIAN} has {count + 1:,} draws." if BAYESIAN in used else "",
+        first.model,
+        "Credible intervals are equal-tailed, and their estimates are medians.",
+        f"Tests are two-sided, with {count:,} resamples unless they are exact." if first.tests else "",
+        *_adjustment(comparisons, request.level),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _agreement(design: Design, comparisons: list[_Comparison], compares: bool, request: Request) -> list[str]:
+    pools = [pool for found in comparisons for pool in found.estimator.design.pools]
+    samples = [column for pool in pools for column in pool.columns] if design.frame is None else []
     fewest = min(pool.n_units for pool in design.layouts)
     reasons = wording.likely_reasons(
         samples, fewest, design.unit_name, own_priors=request.has_priors, ties_matter=True
@@ -249,51 +262,43 @@ def _assemble(design: Design, comparisons: list[_Comparison], compares: bool, re
         found.quantity.name: wording.disagreement(found.rows, found.quantity.neutral if compares else None)
         for found in comparisons
     }
-    default = next(row["method"] for row in first.rows if row["approach"] == DEFAULT)
-    within = " within each group" * (len(design.blocks) > 1) + " and stratum" * (design.stratum is not None)
-    methods = (
-        f"We estimated the {wording.joined([found.quantity.estimates for found in comparisons])} from "
-        f"{design.describe()}. {percent(request.level)} confidence intervals come from the {default} and the "
-        f"{BCA}, with {request.n_resamples:,} resamples of "
-        f"{design.unit_name}s{within.replace(' and', ' within each') if len(design.blocks) == 1 else within}."
-        + f" The {BAYESIAN} has {request.n_resamples + 1:,} draws."
-        * any(row["approach"] == BAYESIAN for row in first.rows)
-        + first.model
-        + " Credible intervals are equal-tailed, and their estimates are medians."
-        + f" Tests are two-sided, with {request.n_resamples:,} resamples unless they are exact."
-        * bool(len(tests))
-        + adjusted
-    )
-    label = (
-        (lambda found, text: f"{found.quantity.name}. {text}") if count > 1 else (lambda found, text: text)
-    )
-    whole = (
-        first.quantity.estimates.removesuffix(f" ({first.quantity.name})")
-        if count > 1
-        else first.quantity.estimates
-    )
+    return wording.agreement(told, reasons)
+
+
+def _assemble(design: Design, comparisons: list[_Comparison], compares: bool, request: Request) -> Report:
+    first, several = comparisons[0], len(comparisons) > 1
+    request.check_all_placed([found.quantity.name for found in comparisons])
+    rows = [row for found in comparisons for row in found.rows]
+    table = as_table(rows, request.level, request.rope is not None)
+    tests = pd.DataFrame([row for found in comparisons for row in found.tests])
+    title, checks = first.quantity.estimates, first.checks
+    if several:
+        table["adjustment"] = f"Bonferroni, {len(comparisons)} comparisons"
+        title = title.removesuffix(f" ({first.quantity.name})")
+        checks = [f"{found.quantity.name}. {check}" for found in comparisons for check in found.checks]
+    if several and len(tests):
+        families = tests["method"].str.split(",").str[0]
+        tests = tests.assign(
+            unadjusted=tests["pvalue"], pvalue=tests.groupby(families)["pvalue"].transform(_holm)
+        )
+    findings = [_finding(found, request.level, compares) for found in comparisons]
+    settings = {
+        "statistic": first.estimator.statistic.name,
+        "contrast": None if several else first.estimator.direction,
+        "unit": design.unit_name,
+    }
+    figure = partial(_figure, design, first.estimator, table, first.quantity, compares)
     return Report(
-        title=whole[0].upper() + whole[1:],
-        finding=[_finding(found, request.level, compares) for found in comparisons]
-        + [adjusted.strip()] * (count > 1),
+        title=wording.capitalised(title),
+        finding=findings + _adjustment(comparisons, request.level),
         table=table,
         tests=tests,
-        agreement=wording.agreement(told, reasons),
-        diagnostics=[label(found, check) for found in comparisons for check in found.checks],
+        agreement=_agreement(design, comparisons, compares, request),
+        diagnostics=checks,
         notes=list(dict.fromkeys([*design.notes, *(note for found in comparisons for note in found.notes)])),
-        methods=methods,
-        settings=request.settings
-        | {
-            "statistic": first.estimator.statistic.name,
-            "contrast": first.estimator.direction if count == 1 else None,
-            "unit": design.unit_name,
-        },
-        figures=[
-            (
-                "The data, and each method's estimate and interval.",
-                partial(_figure, design, first.estimator, table, first.quantity, compares),
-            )
-        ],
+        methods=_methods(design, comparisons, request),
+        settings=request.settings | settings,
+        figures=[("The data, and each method's estimate and interval.", figure)],
     )
 
 

@@ -67,13 +67,9 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
 def _sections(report: "Report") -> Iterator[tuple[str, list[Any]]]:
     """Each heading after the finding, with its paragraphs and tables."""
     about = report.table.get("estimates", pd.Series()).unique()
-    lead = (
-        [f"Every row estimates the {about[0]}."]
-        if len(about) == 1
-        else [f"Each row estimates its quantity: the {about[-1]}, and so on."]
-        if len(about)
-        else []
-    )
+    lead = [f"Every row estimates the {name}." for name in about]
+    if len(about) > 1:
+        lead = [f"Each row estimates its quantity: the {about[-1]}, and so on."]
     cut = [f"The first {_MOST_ROWS} rows are shown. The CSV and JSON reports have all."] * (
         len(report.table) > _MOST_ROWS
     )
@@ -172,8 +168,10 @@ def latex(report: "Report") -> str:
     blocks = [rf"\section*{{{shown(report.title)}}}", *map(shown, report.finding)]
     for heading, parts in _sections(report):
         blocks += [rf"\subsection*{{{heading}}}", *map(shown, parts)]
-    body, packages = "\n\n".join(blocks), "array,booktabs,lmodern,longtable,parskip"
+    body = "\n\n".join(blocks)
+    packages = "array,booktabs,lmodern,longtable,parskip"
     if _CJK.search(body):
-        body, packages = f"\\begin{{CJK}}{{UTF8}}{{min}}\n{body}\n\\end{{CJK}}", f"{packages},CJKutf8"
+        body = f"\\begin{{CJK}}{{UTF8}}{{min}}\n{body}\n\\end{{CJK}}"
+        packages = f"{packages},CJKutf8"
     preamble = rf"{_PREAMBLE}\usepackage{{{packages}}}"
     return f"{preamble}\n\\begin{{document}}\n{body}\n\\end{{document}}\n"

@@ -14,7 +14,7 @@ from bayesresample.core.intervals import Interval, quantile_and_error
 from bayesresample.errors import InputError
 
 Row = dict[str, Any]
-DEFAULT, BCA, BAYESIAN = "default bootstrap", "BCa bootstrap", "Bayesian bootstrap"
+DEFAULT, BCA, BAYESIAN, MODEL = "default bootstrap", "BCa bootstrap", "Bayesian bootstrap", "model posterior"
 _COLUMNS = [
     "quantity",
     "method",
@@ -79,13 +79,8 @@ def as_rope(rope: Any, neutral: float) -> tuple[float, float] | None:
     if rope is None:
         return None
     if isinstance(rope, numbers.Real):
-        rope = (
-            (1 / float(rope), rope)
-            if neutral == 1 and float(rope) > 1
-            else (-float(rope), rope)
-            if neutral != 1
-            else (1, 0)
-        )
+        size = float(rope)
+        rope = (1 / max(size, 1), size) if neutral == 1 else (-size, size)
     if (
         np.shape(rope) != (2,)
         or not all(isinstance(end, numbers.Real) for end in rope)

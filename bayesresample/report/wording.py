@@ -41,6 +41,10 @@ def chance(probability: float) -> str:
     )
 
 
+def capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
 def joined(words: Sequence[str]) -> str:
     return ", ".join(words[:-1]) + " and " * (len(words) > 1) + words[-1]
 
@@ -95,10 +99,10 @@ def disagreement(rows: Sequence[Row], neutral: float | None) -> str | None:
 def likely_reasons(
     samples: Sequence[np.ndarray], n_units: int, unit: str, *, own_priors: bool, ties_matter: bool
 ) -> list[str]:
-    reasons, numeric = (
-        [],
-        [sample for sample in samples if sample.dtype.kind == "f" and len(sample) > 2 and np.ptp(sample)],
-    )
+    reasons = []
+    numeric = [
+        sample for sample in samples if sample.dtype.kind == "f" and len(sample) > 2 and np.ptp(sample)
+    ]
     if n_units < _FEW_UNITS:
         reasons.append(
             f"There are few units ({n_units} {unit}s in the smallest sample), so BCa and the {BAYESIAN} "

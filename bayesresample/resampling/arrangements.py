@@ -66,9 +66,7 @@ class Arrangements:
 
     def shuffled(self, values: np.ndarray, block: slice) -> np.ndarray:
         """Numbers that move as the labels do, in a random sample."""
-        out, words = (
-            np.empty((block.stop - block.start, len(values)), values.dtype),
-            random_kernels.word_buffer(),
-        )
+        out = np.empty((block.stop - block.start, len(values)), values.dtype)
+        words = random_kernels.word_buffer()
         random_kernels.shuffle_labels(self.key, block.start, values, self.places, self.reaches, words, out)
         return out

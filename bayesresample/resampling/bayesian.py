@@ -45,7 +45,8 @@ def bayesian_bootstrap(
     >>> posterior.probability(above=0) > 0.98
     True
     """
-    total, seed = check_count("draws", draws, 2, MOST_STORED), resolve_seed(rng)
+    total = check_count("draws", draws, 2, MOST_STORED)
+    seed = resolve_seed(rng)
     estimator = bind(declare(data, **design), statistic, contrast)
     if isinstance(chosen := estimator.statistic, Gathered) and not chosen.takes_weights:
         raise InputError(

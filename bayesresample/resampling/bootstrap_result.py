@@ -120,7 +120,8 @@ class BootstrapResult(Estimates):
         """The replicates beside a normal Q-Q plot or, with ``"intervals"``, error bars."""
         from bayesresample.display import distributions
 
-        table, heading = self.summary(method, level), self._headline()[0]
+        table = self.summary(method, level)
+        heading = self._headline()[0]
         if check_choice("kind", kind, ("replicates", "intervals")) == "intervals":
             return distributions.intervals_figure(table, heading)
         return distributions.replicates_figure(self._evidence.ordered, table, heading, normal_plot=True)

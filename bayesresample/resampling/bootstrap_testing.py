@@ -69,19 +69,23 @@ def bootstrap_test(
     """
     check_options(alternative, adjust)
     check_choice("null", null, ("means", "distributions"))
-    total, seed = check_count("n_resamples", n_resamples, 2, MOST_STORED), resolve_seed(rng)
-    declared, runner = declare(data, **design), Runner(workers, progress)
+    total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
+    seed = resolve_seed(rng)
+    declared = declare(data, **design)
+    runner = Runner(workers, progress)
     # Welch's t is the studentized difference where units are rows, and is quicker to compute.
     studentized = statistic is None and null == "means" and declared.n_groups <= 2 and not declared.is_plain
     usual = "mean" if studentized else _default_statistic(declared)
     estimator = bind(declared, usual if statistic is None else statistic)
     estimator = less_null_value(estimator, null_value, allowed=True)
     doubts.check_defined(estimator)
-    tested, notes = estimator.design, doubts.design_doubts(estimator.design)
+    tested = estimator.design
+    notes = doubts.design_doubts(estimator.design)
     if null == "means":
         plan, claim = _shifted(estimator, total, seed, null_value)
     else:
-        plan, claim = _Pooled(tested, total, seed), "the groups have the same distribution"
+        plan = _Pooled(tested, total, seed)
+        claim = "the groups have the same distribution"
     if null_value and tested.n_groups > 1:
         claim += f", apart from a shift of {null_value:g}"
 

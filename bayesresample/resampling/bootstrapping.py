@@ -87,8 +87,10 @@ def bootstrap(
     >>> result.contrast, round(result.estimate, 2), result.interval().method
     ('obese - normal', 1.39, 'studentized')
     """
-    total, seed = check_count("n_resamples", n_resamples, 2, MOST_STORED), resolve_seed(rng)
-    n_inner, runner = check_count("n_inner", n_inner, 2, 100_000), Runner(workers, progress)
+    total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
+    seed = resolve_seed(rng)
+    n_inner = check_count("n_inner", n_inner, 2, 100_000)
+    runner = Runner(workers, progress)
     declared = declare(data, **design)
     estimator = bind(declared, statistic, contrast)
     doubts.check_estimate(estimator)
@@ -132,7 +134,7 @@ def _plan(
 
 def _block_lengths(estimator: Estimator, scheme: str, length: int | None, runner: Runner) -> list[int]:
     design = estimator.design
-    if design.clustered or design.stratum is not None:
+    if not design.is_plain:
         raise InputError("A block scheme takes whole series in time order. Leave out cluster= and strata=.")
     if length is None:
         return automatic_lengths(estimator, scheme == "stationary", runner)

@@ -151,11 +151,14 @@ def _binomial(samples: list[np.ndarray], matched: bool, ratio: bool) -> Callable
 
     def limit(probability: float) -> float:
         side = math.copysign(1, probability - 0.5)
-        a, b = abs(wilson(p, len(first), 1 - probability) - p), abs(wilson(q, len(second), probability) - q)
+        a = abs(wilson(p, len(first), 1 - probability) - p)
+        b = abs(wilson(q, len(second), probability) - q)
         if not ratio:
             return q - p + side * math.sqrt(max(a * a + b * b - 2 * r * a * b, 0))
         # The ratios x at which the same limit for q - x p is zero solve a quadratic.
-        square, linear, constant = p * p - a * a, p * q - r * a * b, q * q - b * b
+        square = p * p - a * a
+        linear = p * q - r * a * b
+        constant = q * q - b * b
         root = math.sqrt(max(linear**2 - square * constant, 0))
         if side < 0:
             return max(constant / (linear + root), 0) if linear + root else 0.0

@@ -58,7 +58,8 @@ def contingency_test(
     0.4857
     """
     check_choice("statistic", statistic, _CELL_SCORES)
-    total, seed = check_count("n_resamples", n_resamples, 2, MOST_STORED), resolve_seed(rng)
+    total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
+    seed = resolve_seed(rng)
     notes: tuple[str, ...] = ()
     if value is not None or group is not None:
         data, notes = _counted(data, value, group, missing)

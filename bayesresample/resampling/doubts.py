@@ -45,7 +45,9 @@ def design_doubts(design: Design) -> list[str]:
 
 def failure_doubts(values: np.ndarray, what: str) -> list[str]:
     """Replicates, shaped (replicate, component), that are undefined or infinite."""
-    failed, total, doubts = np.isnan(values).any(axis=1), len(values), []
+    failed = np.isnan(values).any(axis=1)
+    total = len(values)
+    doubts = []
     if total - failed.sum() < 2:
         raise InputError(
             f"The statistic is undefined or raises an error on the {what}. Check that it copes with ties."

@@ -50,7 +50,8 @@ class Draw:
             units = (np.flatnonzero(self.weights) % self.pool.n_units).reshape(len(self), -1)
         if self.pool.offsets is None:
             return [column.take(units) for column in values]
-        starts, sizes = self.pool.offsets[units].ravel(), np.diff(self.pool.offsets)[units].ravel()
+        starts = self.pool.offsets[units].ravel()
+        sizes = np.diff(self.pool.offsets)[units].ravel()
         ends = np.cumsum(sizes)
         rows = np.repeat(starts - ends + sizes, sizes) + np.arange(ends[-1])
         cuts = ends[units.shape[1] - 1 :: units.shape[1]]

@@ -127,10 +127,6 @@ class Estimator:
         return [", ".join(filter(None, (c, g, k))) for c in columns for g in groups for k in components]
 
     @property
-    def vector_labels(self) -> list[str] | None:
-        return self.labels if self.is_vector else None
-
-    @property
     def direction(self) -> str | None:
         """The one comparison that is made, such as ``"obese - normal"``."""
         source = self.design.source

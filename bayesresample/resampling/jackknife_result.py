@@ -129,7 +129,8 @@ class JackknifeResult(Estimates):
     @cached_property
     def pseudo_values(self) -> np.ndarray:
         """For each unit, from leaving it out alone. For a mean they are the data."""
-        estimate, counts = self._estimator.estimate, self._singles.means[1]
+        estimate = self._estimator.estimate
+        counts = self._singles.means[1]
         return self._in_user_order(estimate + (counts - 1) * (estimate - self._singles.values))
 
     @cached_property

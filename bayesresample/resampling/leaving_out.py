@@ -90,11 +90,13 @@ def _in_random_parts(
     Influences add up, so the parts have the same second and third cumulants in total as the units.
     Of very many strata, a random few stand for all.
     """
-    strata, rng = estimator.design.pools[groups[0]].strata, child_generator(seed, 2, groups[0])
+    strata = estimator.design.pools[groups[0]].strata
+    rng = child_generator(seed, 2, groups[0])
     sizes = np.diff(strata)
     used = np.sort(rng.permutation(len(sizes))[:_PARTS])
     counts = np.minimum(sizes[used], np.maximum(sizes[used] * _PARTS // strata[-1], 3))
-    bounds, part = np.append(0, np.cumsum(counts)), np.full(strata[-1], -1, dtype=np.int32)
+    bounds = np.append(0, np.cumsum(counts))
+    part = np.full(strata[-1], -1, dtype=np.int32)
     for h, first, count in zip(used, bounds, counts, strict=False):
         part[strata[h] : strata[h + 1]] = first + rng.permutation(sizes[h]) % count
     plan = LeaveOutParts(estimator.design, groups, part)

@@ -33,7 +33,10 @@ def _search_from_modes(lanes: np.ndarray) -> None:
     while searching:
         searching = False
         for k in range(_LANES):
-            a, b, c, d = lanes[k], lanes[k + _LANES], lanes[k + 2 * _LANES], lanes[k + 3 * _LANES]
+            a = lanes[k]
+            b = lanes[k + _LANES]
+            c = lanes[k + 2 * _LANES]
+            d = lanes[k + 3 * _LANES]
             above = lanes[k + 4 * _LANES] * (b - step) * (c - step) / ((a + step + 1) * (d + step + 1))
             below = lanes[k + 5 * _LANES] * (a - step) * (d - step) / ((b + step + 1) * (c + step + 1))
             left = lanes[k + 6 * _LANES]
@@ -101,7 +104,9 @@ class _Filling:
 
     def branch(self, parents: np.ndarray) -> None:
         self.left = self.left[:, parents]
-        self.needed, self.later, self.scores = self.needed[parents], self.later[parents], self.scores[parents]
+        self.needed = self.needed[parents]
+        self.later = self.later[parents]
+        self.scores = self.scores[parents]
 
 
 def _log_ways(n: np.ndarray, k: np.ndarray) -> np.ndarray:

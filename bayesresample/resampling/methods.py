@@ -91,7 +91,8 @@ class Question:
         return replace(interval, low=max(interval.low, least), high=min(interval.high, 1.0))
 
     def _named(self, method: str, expand: bool) -> Interval:
-        replicates, estimate = self.evidence.replicates[:, self.component], self._estimate
+        replicates = self.evidence.replicates[:, self.component]
+        estimate = self._estimate
         detail = "expanded tails" if expand else ""
         if method in classical.METHODS:
             limit = classical.classical_limit(self.evidence.estimator, self.component, method)
@@ -109,7 +110,8 @@ class Question:
 
     def _percentiles(self, method: str, expand: bool) -> Limit:
         evidence, k = self.evidence, self.component
-        ordered, (below, above) = evidence.ordered[k], evidence.shares
+        ordered = evidence.ordered[k]
+        below, above = evidence.shares
         # A replicate that ties with the estimate counts as half below it.
         share = None if method == "percentile" else (1 + below[k] - above[k]) / 2
         acceleration = evidence.skew.acceleration[k] if method == "bca" else 0.0
@@ -149,8 +151,10 @@ class Question:
 
     def _studentized(self) -> tuple[Limit, str]:
         evidence, k, estimate = self.evidence, self.component, self._estimate
-        replicates, truth = evidence.replicates[:, k], self._resampled_truth(evidence.replicates[:, k])
-        error, errors = evidence.errors[0][k], evidence.errors[1][:, k]
+        replicates = evidence.replicates[:, k]
+        truth = self._resampled_truth(evidence.replicates[:, k])
+        error = evidence.errors[0][k]
+        errors = evidence.errors[1][:, k]
         detail = "" if evidence.error_source == "formula" else evidence.error_source
         logarithmic = on_log_scale(evidence.estimator) and estimate > 0
         with np.errstate(all="ignore"):

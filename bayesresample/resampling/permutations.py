@@ -18,7 +18,8 @@ Arrange = Callable[[np.ndarray, np.ndarray], Arrangements]
 
 class Permutation(Plan):
     def __init__(self, design: Design, labels: np.ndarray, strata: np.ndarray, arrange: Arrange) -> None:
-        self.labels, self.arrangements = labels, arrange(labels, strata)
+        self.labels = labels
+        self.arrangements = arrange(labels, strata)
         super().__init__(design, self.arrangements.total)
 
     def draws(self, block: slice, gathered: bool) -> list[Draw]:

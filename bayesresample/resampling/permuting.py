@@ -75,7 +75,8 @@ def permutation_test(
     (True, True)
     """
     check_options(alternative, adjust)
-    total, seed = check_count("n_resamples", n_resamples, 2, MOST_STORED), resolve_seed(rng)
+    total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
+    seed = resolve_seed(rng)
     declared = declare(data, **design)
     if scheme == "association" and declared.paired and len(declared.columns) == 1:
         declared = declared.side_by_side()
@@ -175,7 +176,8 @@ def _plan(
     estimator: Estimator, scheme: str, null_value: float, arrange: permutations.Arrange
 ) -> tuple[permutations.Permutation, str]:
     """The rearrangements, and the null that they stand for."""
-    design, n_columns = estimator.design, len(estimator.design.columns)
+    design = estimator.design
+    n_columns = len(estimator.design.columns)
     if scheme == "order":
         null = "the order of the rows does not matter"
         return permutations.Reorder(design, range(n_columns), arrange), null

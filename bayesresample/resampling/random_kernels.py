@@ -61,7 +61,8 @@ def _fill_below(words: tuple, stream: uint64, position: int, count: int, limit: 
     pairs, least = (count + 1) // 2, _LOW
     for k in range(pairs):
         bits = _bits(stream, position // 2 + k)
-        low, high = (bits & _LOW) * (limit & _LOW), (bits >> _HALF) * (limit & _LOW)
+        low = (bits & _LOW) * (limit & _LOW)
+        high = (bits >> _HALF) * (limit & _LOW)
         wide[k] = (low >> _HALF) | (high & ~_LOW)
         least = min(least, min(low & _LOW, high & _LOW))
     if least < limit:  # Rare: some word may have to be rejected.
@@ -165,7 +166,9 @@ def draw_blocks(
 
     A run ends after ``length`` units or, with ``random_length``, after each with the chance 1 / length.
     """
-    size, starts, lots = uint64(out.shape[1]), words[0][1], words[1][1]
+    size = uint64(out.shape[1])
+    starts = words[0][1]
+    lots = words[1][1]
     for r in range(len(out)):
         row, unit, left = out[r], uint64(0), 0
         for begin in range(0, len(row), TILE):

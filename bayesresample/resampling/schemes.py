@@ -22,7 +22,8 @@ def _room(block: slice, pool: Pool, n_slots: int, gathered: bool) -> np.ndarray:
 def draw_with_replacement(
     key: np.uint64, block: slice, pool: Pool, slots: np.ndarray, gathered: bool
 ) -> Draw:
-    out, words = _room(block, pool, slots[-1], gathered), random_kernels.word_buffer()
+    out = _room(block, pool, slots[-1], gathered)
+    words = random_kernels.word_buffer()
     random_kernels.draw_units(key, block.start, pool.strata, slots, words, out, not gathered)
     return Draw(pool, out, listed=gathered)
 
@@ -78,7 +79,8 @@ class Blocks(Keyed):
         self.kind, self.lengths = kind, lengths
 
     def choose(self, k: int, pool: Pool, block: slice, gathered: bool) -> Draw:
-        out, length = _room(block, pool, pool.n_units, gathered), self.lengths[k]
+        out = _room(block, pool, pool.n_units, gathered)
+        length = self.lengths[k]
         n_starts = pool.n_units - (length - 1 if self.kind == "moving" else 0)
         words = (random_kernels.word_buffer(), random_kernels.word_buffer())
         random_kernels.draw_blocks(

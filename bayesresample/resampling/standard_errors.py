@@ -34,10 +34,13 @@ def _is_plain_mean(estimator: Estimator, draws: Sequence[Draw]) -> bool:
 
 def _plain_means(estimator: Estimator, draws: Sequence[Draw]) -> np.ndarray:
     """The commonest case, three times quicker: one pass over the counts gives both the mean and its error."""
-    means, variances, counts = [], [], [draw.weights for draw in draws]
+    means = []
+    variances = []
+    counts = [draw.weights for draw in draws]
     for columns in estimator.column_sets:
         for draw, weights in zip(draws, counts, strict=True):
-            (features, centres), n = estimator.statistic.prepared(draw.pool, columns), draw.pool.n_rows
+            features, centres = estimator.statistic.prepared(draw.pool, columns)
+            n = draw.pool.n_rows
             sums = np.zeros((2, len(weights)))
             add_sums_and_squares(features[0, 1], weights, sums)
             shift, square = sums / n
@@ -46,7 +49,8 @@ def _plain_means(estimator: Estimator, draws: Sequence[Draw]) -> np.ndarray:
     shape = (len(estimator.column_sets), len(draws), -1)
     mean, variance = np.reshape(means, shape), np.reshape(variances, shape)
     if len(draws) > 1 and estimator.contrast:
-        mean, variance = mean[:, 1:] - mean[:, :1], variance[:, 1:] + variance[:, :1]
+        mean = mean[:, 1:] - mean[:, :1]
+        variance = variance[:, 1:] + variance[:, :1]
     return np.concatenate([mean, np.sqrt(variance)]).reshape(-1, mean.shape[2]).T
 
 
@@ -84,7 +88,8 @@ def _variances(
             [part for item in features.items() for part in _gradients(estimator, groups, *item)]
         )
         together = np.hstack(list(features.values())) if block[1:] else features[block[0]]
-        draw, room = draws[block[0]], (np.empty(TILE), np.empty(count))
+        draw = draws[block[0]]
+        room = (np.empty(TILE), np.empty(count))
         for variance, own in zip(variances, np.ascontiguousarray(gradient.transpose(2, 0, 1)), strict=True):
             if own.any():
                 add_linearised_variance(together, draw.weights, own, draw.pool.strata, *room, variance)

@@ -62,7 +62,8 @@ class MadeValues(Plan):
         """New columns, shaped (replicate, row), for each group of one independent block."""
 
     def draws(self, block: slice, gathered: bool) -> list[Draw]:
-        rng, design = child_generator(self.seed, 1, block.start), self.design
+        rng = child_generator(self.seed, 1, block.start)
+        design = self.design
         made = [
             columns
             for groups in design.blocks
@@ -98,12 +99,14 @@ class Smoothed(MadeValues):
             self.parts[groups[0]] = means, deviations / np.hypot(1, width), root * width / np.hypot(1, width)
 
     def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
-        (means, deviations, root), strata = self.parts[groups[0]], self.design.pools[groups[0]].strata
+        means, deviations, root = self.parts[groups[0]]
+        strata = self.design.pools[groups[0]].strata
         sizes = np.diff(strata)
         limits = sizes[0] if len(sizes) == 1 else np.repeat(sizes, sizes)
         rows = np.repeat(strata[:-1], sizes) + rng.integers(limits, size=(count, strata[-1]))
         noise = np.einsum("ij,j...->i...", root, rng.standard_normal((root.shape[1], *rows.shape)))
-        return list(np.split(means[:, None] + deviations.take(rows, axis=1) + noise, len(groups)))  # type: ignore[arg-type]
+        values = means[:, None] + deviations.take(rows, axis=1) + noise
+        return [list(columns) for columns in np.split(values, len(groups))]
 
 
 class Wild(MadeValues):
@@ -140,11 +143,10 @@ class Parametric(MadeValues):
 
     def __init__(self, design: Design, total: int, seed: int, distribution: Any) -> None:
         super().__init__(design, total, seed)
-        if design.clustered or design.crossed or design.stratum is not None:
+        if design.crossed or not design.is_plain:
             raise InputError(
                 "The parametric bootstrap draws independent rows, so it cannot honour clusters, strata or "
-                "matched "
-                'groups. Use scheme="ordinary" or "wild".'
+                'matched groups. Use scheme="ordinary" or "wild".'
             )
         given = distribution if isinstance(distribution, list | tuple) else [distribution] * design.n_groups
         if len(given) != design.n_groups:

@@ -87,10 +87,12 @@ class Chain(ABC):
 
 def run_chains(chains: Sequence[Chain], settings: Settings, warmup: int) -> tuple[np.ndarray, float]:
     """The draws, shaped (chain, draw, ...), and the acceptance rate after warm-up."""
-    steps, workers = settings.draws * settings.thin, resolve_workers(settings.workers)
+    steps = settings.draws * settings.thin
+    workers = resolve_workers(settings.workers)
     with Progress("Sampling", len(chains) * (warmup + steps), settings.progress) as bar:
         if chains[0].compiled or settings.workers in (None, 1):
-            stop, threads = Event(), workers if chains[0].compiled else 1
+            stop = Event()
+            threads = workers if chains[0].compiled else 1
             runs = list(
                 on_threads(
                     lambda chain: _run(chain, settings, warmup, bar.advance, stop), chains, threads, stop
@@ -117,9 +119,12 @@ def _run(
     stop: Event | None = None,
 ) -> tuple[np.ndarray, int]:
     kept, accepted, thin = [], 0, settings.thin
-    done, end, size = -warmup, settings.draws * thin, chain.fixed_block or 1024
+    done = -warmup
+    end = settings.draws * thin
+    size = chain.fixed_block or 1024
     while done < end and not (stop and stop.is_set()):
-        steps, began = min(size, -done if done < 0 else end - done), time.perf_counter()
+        steps = min(size, -done if done < 0 else end - done)
+        began = time.perf_counter()
         states, moves = chain.advance(steps)
         if done >= 0:
             states = states[(-1 - done) % thin :: thin]

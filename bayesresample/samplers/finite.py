@@ -57,7 +57,8 @@ class FinitePosterior(ChainPosterior):
     @property
     def transition_matrix(self) -> Any:
         """The chance of each step, as a DataFrame. Past 4,000 states it is a SciPy sparse array."""
-        states, matrix = self._chain.weights.index, self._chain.transition
+        states = self._chain.weights.index
+        matrix = self._chain.transition
         return matrix if len(states) > MOST_DENSE else pd.DataFrame(matrix.toarray(), states, states)
 
     @property
@@ -105,7 +106,8 @@ class _Walker(Chain):
         self.table, self.state = table, state
 
     def advance(self, steps: int) -> tuple[np.ndarray, int]:
-        states, thresholds = np.empty(steps, dtype=np.int32), self.threshold_rng.standard_exponential(steps)
+        states = np.empty(steps, dtype=np.int32)
+        thresholds = self.threshold_rng.standard_exponential(steps)
         accepted = step_among_states(self.table, self.state, self.rng.random(steps), thresholds, states)
         self.state = int(states[-1])
         return states, accepted
@@ -134,7 +136,8 @@ def sample_finite(
         _Walker(settings, k, chain.table, start)
         for k, start in enumerate(_starts(chain, initial, settings.chains))
     ]
-    warmup, states = DEFAULT_WARMUP if settings.warmup is None else settings.warmup, chain.weights.index
+    warmup = DEFAULT_WARMUP if settings.warmup is None else settings.warmup
+    states = chain.weights.index
     positions, rate = run_chains(walkers, settings, warmup)
     posterior = FinitePosterior(
         draws=positions if states.equals(pd.RangeIndex(len(states))) else np.asarray(states)[positions],

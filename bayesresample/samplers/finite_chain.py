@@ -144,7 +144,8 @@ class FiniteChain:
         at = np.searchsorted(origin, short, side="right")
         origin, destination = np.insert(origin, at, short), np.insert(destination, at, short)
         chance, log_ratio = np.insert(chance, at, 0), np.insert(log_ratio, at, -np.inf)
-        bounds, running = np.searchsorted(origin, np.arange(n + 1)), np.append(0, np.cumsum(chance))
+        bounds = np.searchsorted(origin, np.arange(n + 1))
+        running = np.append(0, np.cumsum(chance))
         return (
             bounds.astype(np.uint32),
             running[1:] - running[bounds[origin]],
@@ -182,7 +183,8 @@ class FiniteChain:
 
     def frequency_variances(self, thin: int) -> np.ndarray:
         """For each state, the limit of the variance of its frequency times the number of draws."""
-        (rates, vectors), variances = self._modes, np.zeros(len(self.weights))
+        rates, vectors = self._modes
+        variances = np.zeros(len(self.weights))
         decay = (1 - rates) ** thin
         variances[self.support] = vectors**2 @ ((1 + decay) / np.maximum(1 - decay, 1e-16))
         return self.stationary * np.maximum(variances, 0)

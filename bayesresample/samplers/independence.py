@@ -39,7 +39,8 @@ class _Independent(Chain):
         for count in (8, _TAIL_SAMPLE):
             candidates, log_weights = offer(count, self.rng)
             if len(possible := np.flatnonzero(log_weights > -np.inf)):
-                self.state, self.log_weight = candidates[possible[0]], log_weights[possible[0]]
+                self.state = candidates[possible[0]]
+                self.log_weight = log_weights[possible[0]]
                 return
         raise InputError(
             f"The target has zero density at {count:,} draws of the proposal. Choose one that overlaps it."
@@ -50,7 +51,8 @@ class _Independent(Chain):
         candidates[0], log_weights[0] = self.state, self.log_weight
         chosen = np.empty(steps, dtype=np.intp)
         accepted = step_among_candidates(log_weights, self.threshold_rng.standard_exponential(steps), chosen)
-        self.state, self.log_weight = candidates[chosen[-1]], log_weights[chosen[-1]]
+        self.state = candidates[chosen[-1]]
+        self.log_weight = log_weights[chosen[-1]]
         return candidates.take(chosen, axis=0), accepted
 
 
@@ -198,7 +200,8 @@ def _bounded(
     chosen: list[Callable[[np.ndarray], np.ndarray]] = []
 
     def log_target(points: np.ndarray) -> np.ndarray:
-        values, allowed = np.full(len(points), -np.inf), inside(points)
+        values = np.full(len(points), -np.inf)
+        allowed = inside(points)
         with np.errstate(all="ignore"):
             if allowed.any():
                 if not chosen:
@@ -219,7 +222,8 @@ def _check_covers(target: Any, log_target: Callable[[np.ndarray], np.ndarray], p
     """Try the target past each end of a bounded proposal."""
     if not hasattr(proposal, "support"):
         return
-    ends, discrete = np.array(proposal.support(), dtype=float), batches.is_discrete(proposal)
+    ends = np.array(proposal.support(), dtype=float)
+    discrete = batches.is_discrete(proposal)
     width = np.ptp(ends) if np.isfinite(ends).all() else max(np.abs(ends[np.isfinite(ends)]).sum(), 1)
     distances = np.arange(1, 30) if discrete else width * np.logspace(-6, 1, 29)
     probes = np.concatenate([ends[0] - distances, ends[1] + distances])
@@ -243,12 +247,11 @@ def _on_finite_states(target: Any, proposal: Any, settings: Settings) -> ChainPo
 
     weights = finite_chain.as_weights(target)
     if not batches.is_distribution(proposal):
-        matrix, name = finite_chain.as_proposal(proposal, weights.index, symmetric=False), "the given chances"
+        matrix = finite_chain.as_proposal(proposal, weights.index, symmetric=False)
+        name = "the given chances"
     elif batches.is_discrete(proposal) and weights.index.dtype.kind in "iu":
-        matrix, name = (
-            finite_chain.independent_proposal(proposal.pmf(weights.index.to_numpy())),
-            _name(proposal),
-        )
+        matrix = finite_chain.independent_proposal(proposal.pmf(weights.index.to_numpy()))
+        name = _name(proposal)
     else:
         raise InputError(
             "For weights, pass a chance for each state, or a discrete distribution on whole-number states."

@@ -123,7 +123,9 @@ def step_through_space(
     return accepted
 
 
-_REAL, _VECTOR, _MATRIX = types.float64, types.float64[::1], types.float64[:, ::1]
+_REAL = types.float64
+_VECTOR = types.float64[::1]
+_MATRIX = types.float64[:, ::1]
 LOG_DENSITY_TYPE = _REAL(_VECTOR)
 PROPOSAL_TYPE = _REAL(_VECTOR, _VECTOR, _REAL, _MATRIX, _VECTOR)
 

@@ -43,7 +43,9 @@ def sample_near_peak(
     Otherwise a random walk. ``log_densities`` takes points shaped (point, parameter), and must be safe on
     threads. The caller screens the draws.
     """
-    rng, centre, d = child_generator(settings.seed, 8, 8, 8), peak, len(peak)
+    rng = child_generator(settings.seed, 8, 8, 8)
+    centre = peak
+    d = len(peak)
     for _ in range(_ROUNDS):
         root = np.linalg.cholesky(covariance)
         points, log_weights = (offer := _student_offer(log_densities, centre, root))(_PILOT, rng)

@@ -9,7 +9,7 @@ from bayesresample.errors import InputError
 from bayesresample.samplers.batches import is_discrete, is_distribution, log_density_of
 from bayesresample.samplers.driver import DEFAULT_WARMUP, FINITE_DRAWS, ChainOptions, run_chains, settle
 from bayesresample.samplers.result import ChainPosterior
-from bayesresample.samplers.space import as_log_density, make_space
+from bayesresample.samplers.space import Space, as_log_density, make_space
 from bayesresample.samplers.tuning import tune
 from bayesresample.samplers.walking import UserWalker, Walker
 
@@ -60,7 +60,10 @@ def metropolis(
     >>> br.metropolis({"dry": 3, "wet": 1}, draws=100_000, rng=1).frequencies().round(2).to_dict()
     {'dry': 0.75, 'wet': 0.25}
     """
-    return _sample("metropolis", target, proposal, None, initial, (names, bounds, discrete), options)
+    if not is_function(target):
+        return _on_states("metropolis", target, proposal, initial, names, bounds, options)
+    space = make_space(initial, names, bounds, discrete or is_discrete(target))
+    return _on_log_density(target, space, proposal, None, options)
 
 
 def hastings(
@@ -103,31 +106,15 @@ def hastings(
             "hastings takes weights with a proposal matrix, or a log density with proposal(current, rng) and "
             "proposal_log_density(proposed, current)."
         )
-    return _sample(
-        "hastings", target, proposal, proposal_log_density, initial, (names, bounds, discrete), options
-    )
+    if not is_function(target):
+        return _on_states("hastings", target, proposal, initial, names, bounds, options)
+    space = make_space(initial, names, bounds, discrete or is_discrete(target))
+    return _on_log_density(target, space, proposal, proposal_log_density, options)
 
 
-def _sample(
-    method: str,
-    target: Any,
-    proposal: Any,
-    log_chance: Any,
-    initial: Any,
-    shape: tuple[Any, Any, bool],
-    options: ChainOptions,
+def _on_states(
+    method: str, target: Any, proposal: Any, initial: Any, names: Any, bounds: Any, options: ChainOptions
 ) -> ChainPosterior:
-    names, bounds, discrete = shape
-    if is_function(target):
-        return _on_log_density(
-            method,
-            target,
-            proposal,
-            log_chance,
-            initial,
-            (names, bounds, discrete or is_discrete(target)),
-            options,
-        )
     from bayesresample.samplers.finite import sample_finite
     from bayesresample.samplers.finite_chain import FiniteChain, as_proposal, as_weights, neighbour_proposal
 
@@ -135,28 +122,23 @@ def _sample(
         raise InputError(
             "names= and bounds= are for a log density. To label states, pass the weights as a dict."
         )
-    settings, weights = settle(usual_draws=FINITE_DRAWS, **options), as_weights(target)
+    settings = settle(usual_draws=FINITE_DRAWS, **options)
+    weights = as_weights(target)
     if proposal is None:
-        matrix, described = neighbour_proposal(weights.to_numpy()), "either neighbour"
+        matrix = neighbour_proposal(weights.to_numpy())
+        described = "either neighbour"
     else:
-        matrix, described = (
-            as_proposal(proposal, weights.index, symmetric=method == "metropolis"),
-            "the given matrix",
-        )
+        matrix = as_proposal(proposal, weights.index, symmetric=method == "metropolis")
+        described = "the given matrix"
     return sample_finite(FiniteChain(weights, matrix), method, described, initial, settings)
 
 
 def _on_log_density(
-    method: str,
-    target: Any,
-    proposal: Any,
-    log_chance: Any,
-    initial: Any,
-    shape: tuple[Any, Any, bool],
-    options: ChainOptions,
+    target: Any, space: Space, proposal: Any, log_chance: Any, options: ChainOptions
 ) -> ChainPosterior:
-    space = make_space(initial, *shape)
-    settings, d = settle(len(space.labels), **options), len(space.labels)
+    method = "metropolis" if log_chance is None else "hastings"
+    settings = settle(len(space.labels), **options)
+    d = len(space.labels)
     if len(space.starts) not in (1, settings.chains):
         raise InputError(
             f"initial= has {len(space.starts)} rows for {settings.chains} chains. Give one, or one each."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from bayesresample.core.checks import check_choice
-from bayesresample.core.diagnostics import ESS_LIMIT, batch_ess, diagnose, shortfalls
+from bayesresample.core.diagnostics import ALARM, ESS_LIMIT, batch_ess, diagnose, shortfalls
 from bayesresample.core.posterior import Posterior
 from bayesresample.errors import ConvergenceWarning, warn
 
@@ -101,5 +101,5 @@ class ChainPosterior(Posterior):
 
     def _headline(self) -> list[str]:
         heading, sizes = super()._headline()
-        alarm = [] if self.converged else ["NOT CONVERGED: do not rely on these numbers. See the note below."]
+        alarm = [] if self.converged else [ALARM]
         return [*alarm, heading, f"Proposal: {self.proposal}; {self.acceptance_rate:.1%} accepted", sizes]

@@ -46,7 +46,8 @@ class MonteCarloResult(Estimates):
         return {"estimate": [self.estimate], "se": [self.se]}
 
     def _interval(self, component: int, method: str, level: float, alternative: str) -> Interval:
-        n, usual = len(self.values), "wilson" if self._is_probability else "student"
+        n = len(self.values)
+        usual = "wilson" if self._is_probability else "student"
         if (
             check_choice("method", method, dict.fromkeys(["auto", usual, "student"])) != "student"
             and self._is_probability
@@ -85,7 +86,8 @@ def monte_carlo(
     >>> round(br.monte_carlo(lambda x: -1 < x < 0, stats.norm(), rng=1).estimate, 2)
     0.34
     """
-    total, seed = check_count("draws", draws, 2, 200_000_000), resolve_seed(rng)
+    total = check_count("draws", draws, 2, 200_000_000)
+    seed = resolve_seed(rng)
     if not (callable(function) and (batches.is_distribution(distribution) or callable(distribution))):
         raise InputError(
             "monte_carlo takes a function, then a SciPy distribution or a simulator (size, rng)."

@@ -36,7 +36,8 @@ def _disperse(walkers: Sequence[Walker], start: np.ndarray, spread: np.ndarray) 
     """Scatter all chains but the first about the start, nearer to it where the target demands."""
     for walker in walkers[1:]:
         for attempt in range(30):
-            candidate, noise = start.copy(), spread * walker.rng.standard_normal(len(spread))
+            candidate = start.copy()
+            noise = spread * walker.rng.standard_normal(len(spread))
             inside = random_step(start, noise, 0.7**attempt, walker.space.table, candidate) > -np.inf
             with contextlib.suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):
                 if inside and walker.move_to(candidate):
@@ -94,7 +95,8 @@ def tune(walkers: Sequence[Walker], settings: Settings) -> int:
             if calm:  # Windows that agree are averaged.
                 covariance += (seen - covariance) / (calm + 0.5)
             else:  # A little of the old proposal keeps the new one from being singular.
-                covariance, scale = seen + 0.05 * covariance * min(scale / usual, 1) ** 2, usual
+                covariance = seen + 0.05 * covariance * min(scale / usual, 1) ** 2
+                scale = usual
             used += steps
             bar.advance(steps)
             if calm == 4 and settings.warmup is None:

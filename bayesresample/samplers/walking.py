@@ -22,8 +22,11 @@ class Walker(Chain):
         self, settings: Settings, index: int, log_density: Callable[[np.ndarray], float], space: Space
     ) -> None:
         super().__init__(settings, index)
-        self.log_density, self.space, self.compiled = log_density, space, is_jitted(log_density)
-        self.root, self.scales = np.eye(len(space.labels)), np.ones(1)
+        self.log_density = log_density
+        self.space = space
+        self.compiled = is_jitted(log_density)
+        self.root = np.eye(len(space.labels))
+        self.scales = np.ones(1)
         self.propose: Callable[..., float] = kernels.random_step
         start = space.starts[index % len(space.starts)]
         if not self.move_to(space.point(start)):
@@ -48,10 +51,8 @@ class Walker(Chain):
         self, noise: np.ndarray, scales: np.ndarray, gain: float = 0, aim: float = 0
     ) -> tuple[np.ndarray, int]:
         """The points visited, and how many moves were accepted."""
-        out, thresholds = (
-            np.empty((len(noise), len(self.point))),
-            self.threshold_rng.standard_exponential(len(noise)),
-        )
+        out = np.empty((len(noise), len(self.point)))
+        thresholds = self.threshold_rng.standard_exponential(len(noise))
         loop = kernels.compiled_step_through_space() if self.compiled else kernels.step_through_space
         accepted = loop(
             self.log_density,
@@ -94,7 +95,10 @@ class UserWalker(Walker):
         log_chance: Callable[..., Any] | None,
     ) -> None:
         super().__init__(settings, index, log_density, space)
-        self.draw, self.log_chance, self.propose, self.compiled = draw, log_chance, self._propose, False
+        self.draw = draw
+        self.log_chance = log_chance
+        self.propose = self._propose
+        self.compiled = False
         # Starts are scattered by the proposal itself, which may keep to a lattice or a constraint.
         for _ in range(_SCATTERING_STEPS if index and len(space.starts) == 1 else 0):
             candidate = self.point.copy()

@@ -151,7 +151,8 @@ def _dates(name: str, cells: list[str], conventions: Conventions) -> pd.Series:
     def year_first(cell: str) -> str | None:
         if not (found := _YEAR_LAST.fullmatch(cell)):
             return None if is_missing(cell) else cell
-        (day, month), year = (found[1], found[3])[:: 1 if dayfirst else -1], int(found[4])
+        day, month = (found[1], found[3])[:: 1 if dayfirst else -1]
+        year = int(found[4])
         year += 0 if year > 99 else 2000 if year < 69 else 1900
         return f"{year}-{month:0>2}-{day:0>2} {found[5] or ''}".strip()
 
@@ -177,7 +178,8 @@ def _labels(name: str, cells: list[str], codes: np.ndarray, conventions: Convent
         cell.casefold().replace(" ", "").removesuffix(".") if cell[1:] else cell.casefold() for cell in cells
     ]
     if not conventions.keep_case and len(set(folded)) < len(set(cells)):
-        uses, usual = np.bincount(codes[codes >= 0], minlength=len(cells)), dict[str, str]()
+        uses = np.bincount(codes[codes >= 0], minlength=len(cells))
+        usual = dict[str, str]()
         for k in np.argsort(-uses, kind="stable"):
             usual.setdefault(folded[k], cells[k])
         changed = {cell: usual[key] for cell, key in zip(cells, folded, strict=True) if cell != usual[key]}

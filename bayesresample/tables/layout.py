@@ -94,7 +94,8 @@ def find_header(rows: Rows) -> int:
     ]
     header = full[0]
     for k in full[1:8]:
-        names, later = [cell for cell in rows[k] if cell], rows[k + 1 :]
+        names = [cell for cell in rows[k] if cell]
+        later = rows[k + 1 :]
         only_text = not any(_is_datum(cell) or is_missing(cell) for cell in names)
         heads_data = any(map(_is_datum, next(filter(any, later), [])))
         is_new = rows[k] != rows[header] and not _recurs(rows[k], later) and not is_units_row(rows[k], later)
@@ -118,7 +119,8 @@ def rows_after_the_data(table: pd.DataFrame) -> int:
     tail = [
         [tidy(str(cell)) for cell in row if pd.notna(cell)] for row in table.iloc[-12:].to_numpy(dtype=object)
     ]
-    tail, count = [[cell for cell in row if cell] for row in tail], 0
+    tail = [[cell for cell in row if cell] for row in tail]
+    count = 0
     for k in range(len(tail) - 1, 0, -1):
         row = tail[k]
         lone_text = len(row) == 1 and not _is_datum(row[0]) and table.shape[1] > 1

@@ -151,14 +151,10 @@ def _sheet_as_text(raw: bytes, sheet: str | None) -> str:
     def written(cell: Any) -> Any:
         if not isinstance(cell, float):
             return cell
+        if cell.is_integer():
+            return int(cell)
         # A fourth decimal shows that the point of a true number does not group thousands.
-        return (
-            int(cell)
-            if cell.is_integer()
-            else f"{cell!r}0"
-            if re.fullmatch(r"-?\d+\.\d{3}", repr(cell))
-            else cell
-        )
+        return f"{cell!r}0" if re.fullmatch(r"-?\d+\.\d{3}", repr(cell)) else cell
 
     out = io.StringIO()
     csv.writer(out, delimiter="\t").writerows(map(written, row) for row in rows)
@@ -246,14 +242,17 @@ def _respelt(table: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
 def _without_other_rows(table: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
     """Less totals, footnotes, comments and repeats of the header."""
     end = len(table) - layout.rows_after_the_data(table)
-    dropped, table = list(table.iloc[end:].dropna(how="all").index), table.iloc[:end]
+    dropped = list(table.iloc[end:].dropna(how="all").index)
+    table = table.iloc[:end]
     if all(kind.kind == "O" for kind in table.dtypes):
         again = table.iloc[:, -1].astype("str").map(_folded, na_action="ignore") == _folded(table.columns[-1])
         again &= table.iloc[:, 0].astype("str").map(_folded, na_action="ignore") == _folded(table.columns[0])
-        dropped, table = [*table.index[again], *dropped], table[~again]
+        dropped = [*table.index[again], *dropped]
+        table = table[~again]
     if table.dtypes.iloc[0].kind == "O" and table.iloc[:, -1].hasnans:
         comments = table.iloc[:, -1].isna() & table.iloc[:, 0].astype("str").str.startswith("# ")
-        dropped, table = [*table.index[comments], *dropped], table[~comments]
+        dropped = [*table.index[comments], *dropped]
+        table = table[~comments]
     if dropped:
         conventions.notes.append(
             f"Lines that are not data were left out: {', '.join(map(str, sorted(dropped)[:10]))}."

@@ -48,7 +48,8 @@ def lengthen(
             f"{', '.join(table.columns[:12])}. List two or more of them. Columns of times need names such as "
             "1, 2, 3 or day1, day2, day3."
         )
-    key, value = names[0] or ("time" if wide == "time" else "group"), names[1]
+    key = names[0] or ("time" if wide == "time" else "group")
+    value = names[1]
     others = table.drop(columns=list(columns))
     if taken := {key, value} & set(others.columns):
         raise InputError(
@@ -56,7 +57,8 @@ def lengthen(
         )
     labels = pd.Series(list(columns.values()), dtype="str")
     keys = convert(key, labels, conventions) if wide == "time" else labels.astype(pd.CategoricalDtype(labels))
-    rows, which = np.tile(np.arange(len(table)), len(columns)), np.repeat(np.arange(len(columns)), len(table))
+    rows = np.tile(np.arange(len(table)), len(columns))
+    which = np.repeat(np.arange(len(columns)), len(table))
     new = {} if "row" in others else {"row": rows + 1}
     long = others.iloc[rows].assign(
         **new, **{key: keys.array.take(which), value: pd.concat([table[name] for name in columns]).array}

@@ -39,13 +39,9 @@ def _plain(value: Any) -> Any:
     if pd.isna(value):
         return None
     value = value.item() if isinstance(value, np.generic) else value
-    return (
-        str(value)
-        if value in (np.inf, -np.inf)
-        else value.isoformat()
-        if hasattr(value, "isoformat")
-        else value
-    )
+    if value in (np.inf, -np.inf):
+        return str(value)
+    return value.isoformat() if hasattr(value, "isoformat") else value
 
 
 def as_json(document: Mapping[str, Any]) -> str:

@@ -25,7 +25,8 @@ def quantiles(probabilities: Sequence[float], *curves: np.ndarray) -> np.ndarray
 
 def pointwise_table(trend: np.ndarray, difference: np.ndarray, level: float) -> pd.DataFrame:
     """The columns of a fit's summary that concern one time each."""
-    tails, unit = [(1 - level) / 2, (1 + level) / 2], np.abs(difference[0]).max()
+    tails = [(1 - level) / 2, (1 + level) / 2]
+    unit = np.abs(difference[0]).max()
     estimate, *limits = quantiles([0.5, *tails, 0.25, 0.75], difference)
     se, p_positive = np.hstack(
         [

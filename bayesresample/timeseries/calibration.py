@@ -91,7 +91,7 @@ def calibrate(
     seed: int,
     runner: Runner,
 ) -> Calibration:
-    unit = "rows" if data.subject is None else "subjects"
+    unit = f"{data.unit_name}s"
     if not (groups := [group for group in groups if data.n_subjects[group] >= _LEAST_SUBJECTS]):
         raise InputError(f"A group needs at least {_LEAST_SUBJECTS} {unit} to be split in two.")
 

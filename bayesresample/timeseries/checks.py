@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesresample.errors import InputError, ModelWarning, warn
+from bayesresample.core.inference_data import check_pointwise
+from bayesresample.errors import ModelWarning, warn
 from bayesresample.timeseries.data import SeriesData
 from bayesresample.timeseries.model import build_subjects
 from bayesresample.timeseries.priors import SUBJECT_SCALES, scale_names
 
 GROUPS = ("log_likelihood", "log_prior", "posterior_predictive")
-MOST_POINTWISE = 200_000_000
 # Each is (draw, ...), with the chains strung together.
 Draws = Mapping[str, np.ndarray]
 
@@ -38,7 +38,9 @@ def log_likelihoods(data: SeriesData, draws: Draws) -> np.ndarray:
     from bayesresample.timeseries.gibbs_engine import pooled_room
     from bayesresample.timeseries.gibbs_kernels import filter_subjects
 
-    (centre, spread), room, n = data.standardisation(), pooled_room(subjects), len(subjects.group)
+    centre, spread = data.standardisation()
+    room = pooled_room(subjects)
+    n = len(subjects.group)
     scales = np.column_stack([draws[name] for name in scale_names(data)]) / spread
     values = np.empty((len(scales), n))
     for k, (trend, difference) in enumerate(zip(draws["trend"], draws["difference"], strict=True)):
@@ -65,10 +67,9 @@ def row_spread(data: SeriesData, draws: Draws) -> np.ndarray:
     """The SD of a new subject's row about its group's curve, (draw, time)."""
     x, unit = _elapsed(data), data.standardisation()[1]
     variance = np.outer((draws["sigma_obs"] / unit) ** 2, np.ones(len(x)))
-    for name, shape in (
-        zip(SUBJECT_SCALES, (x**0, x**2, x, x**3), strict=True) if data.subject is not None else ()
-    ):
-        variance += np.outer((draws[name] / unit) ** 2, shape)
+    if data.subject is not None:
+        for name, shape in zip(SUBJECT_SCALES, (x**0, x**2, x, x**3), strict=True):
+            variance += np.outer((draws[name] / unit) ** 2, shape)
     return unit * np.sqrt(variance)
 
 
@@ -78,15 +79,15 @@ def new_data(data: SeriesData, draws: Draws, rng: np.random.Generator) -> np.nda
     if data.subject is None:
         return values
     level, slope, walk, bend = (draws[name][:, None] for name in SUBJECT_SCALES)
-    shape, x = (len(values), int(data.n_subjects.sum())), _elapsed(data)
-    position, velocity, reached = (
-        level * rng.standard_normal(shape),
-        slope * rng.standard_normal(shape),
-        np.zeros(shape[1]),
-    )
+    shape = (len(values), int(data.n_subjects.sum()))
+    x = _elapsed(data)
+    position = level * rng.standard_normal(shape)
+    velocity = slope * rng.standard_normal(shape)
+    reached = np.zeros(shape[1])
     for t, rows in zip(*_by_time(data), strict=True):
         seen = np.unique(data.subject[rows])
-        gap, noise = x[t] - reached[seen], rng.standard_normal((3, len(values), len(seen)))
+        gap = x[t] - reached[seen]
+        noise = rng.standard_normal((3, len(values), len(seen)))
         kick = bend * np.sqrt(3 * gap) * noise[0]
         position[:, seen] += gap * (velocity[:, seen] + kick / 2) + np.sqrt(gap) * (
             walk * noise[1] + bend * gap / 2 * noise[2]
@@ -112,11 +113,8 @@ def arviz_groups(
 ) -> dict[str, dict[str, np.ndarray]]:
     """Some of `GROUPS`, with the chains apart again."""
     by_row = "posterior_predictive" in names or data.subject is None
-    if (
-        names
-        and len(draws["trend"]) * (len(data.value) if by_row else data.n_subjects.sum()) > MOST_POINTWISE
-    ):
-        raise InputError(f"Draws times rows is past the limit of {MOST_POINTWISE:,}. Fit with fewer draws.")
+    if names:
+        check_pointwise(len(draws["trend"]) * (len(data.value) if by_row else data.n_subjects.sum()))
     makers = {
         "log_likelihood": lambda: {
             "value" if data.subject is None else "rows_of_subject": log_likelihoods(data, draws)
@@ -136,7 +134,8 @@ def leave_one_out(tree: Any, data: SeriesData, notes: list[str]) -> pd.Series:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Our own warning names the unit.
         found = arviz_stats.loo(tree, pointwise=True, reff=1.0)
-    unit, shapes = "row" if data.subject is None else "subject", np.asarray(found.pareto_k)
+    unit = data.unit_name
+    shapes = np.asarray(found.pareto_k)
     if unreliable := int(np.sum(shapes > found.good_k)):
         doubt = (
             f"LOO is unreliable for {unreliable:,} of {shapes.size:,} {unit}s, each of which sways the "

@@ -1,13 +1,14 @@
 """The frequentist check of a fit: a bootstrap band and a permutation test, both by subject."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from bayesresample.core.design import Design
 from bayesresample.core.parallel import Runner
 from bayesresample.core.result import Result
 from bayesresample.display.text import percent
@@ -66,7 +67,7 @@ class SeriesComparison(Result):
         return comparison_figure(self.table, self._data.captions(self.level, self._failure))
 
     def _headline(self) -> list[str]:
-        unit = "rows" if self._data.subject is None else "subjects"
+        unit = f"{self._data.unit_name}s"
         return [
             f"{self._data.direction}: the posterior beside the bootstrap and a permutation test of {unit}",
             self.verdict,
@@ -74,17 +75,16 @@ class SeriesComparison(Result):
         ]
 
 
-def _estimator(data: SeriesData, *, within_times: bool) -> tuple[Estimator, np.ndarray]:
-    design, shared = subject_design(data, within_times=within_times)
+def _estimator(design: Design, centre: np.ndarray) -> Estimator:
     statistic = CurveContrast(
         name="studentized difference",
         n_columns=2,
         n_groups=2,
-        components=tuple(map(str, shared)),
-        cost=max(1, 20 * len(shared) // design.n_rows),
-        centre=np.zeros(len(shared)),
+        components=tuple(map(str, range(len(centre)))),
+        cost=max(1, 20 * len(centre) // design.n_rows),
+        centre=centre,
     )
-    return Estimator(design, statistic, None), shared
+    return Estimator(design, statistic, None)
 
 
 def frequentist_table(
@@ -96,28 +96,30 @@ def frequentist_table(
         raise InputError(
             "Resampling needs 2 or more subjects in each group, and times at which both groups are seen."
         )
-    estimator, shared = _estimator(data, within_times=False)
-    statistic = estimator.statistic
-    difference, error = raw_differences(estimator.design, len(shared))
-    centred = replace(estimator, statistic=replace(statistic, centre=difference))  # type: ignore[call-arg]
-    pivots = centred.replicate(Ordinary(estimator.design, total, seed), runner)
+    design, shared = subject_design(data, within_times=False)
+    difference, error = raw_differences(design, len(shared))
+    pivots = _estimator(design, difference).replicate(Ordinary(design, total, seed), runner)
     # The bands are symmetric: cells of a few subjects say too little about their skew.
     sizes = np.abs(pivots, out=pivots)
-    own, widest = bands.quantiles([level], sizes)[0], np.quantile(sizes.max(axis=1), level)
+    own = bands.quantiles([level], sizes)[0]
+    widest = np.quantile(sizes.max(axis=1), level)
     # So few cannot show their own tails either, so no limit is nearer than Student's.
-    own = np.maximum(own, student_reach(estimator.design, 1 - level))
+    own = np.maximum(own, student_reach(design, 1 - level))
     limits = {"estimate": 0, "low": -own, "high": own, "band_low": -widest, "band_high": widest}
     table = pd.DataFrame(
         {f"bootstrap_{name}": difference + reach * error for name, reach in limits.items()}, shared
     )
     table *= data.standardisation()[1]
-    notes = doubts.design_doubts(estimator.design)
+    notes = doubts.design_doubts(design)
 
-    estimator = estimator if data.subject is not None else _estimator(data, within_times=True)[0]
+    if data.subject is None:
+        design, _ = subject_design(data, within_times=True)
+    estimator = _estimator(design, np.zeros(len(shared)))
     plan = permutations.between_groups(
         estimator.design, partial(Arrangements, n_resamples=total, exact=None, seed=seed)
     )
-    null, tolerance = estimator.replicate(plan, runner, "Permuting"), np.full(len(shared), 1e-9)
+    null = estimator.replicate(plan, runner, "Permuting")
+    tolerance = np.full(len(shared), 1e-9)
     tails = count_tails(estimator.estimate, null, tolerance, "two-sided")
     adjusted = max_t(estimator.estimate, null, tolerance, "two-sided", tails).pvalues(plan.arrangements.exact)
     table = data.as_given(table).assign(pvalue=adjusted)
@@ -144,7 +146,8 @@ def _verdict(table: pd.DataFrame, level: float, neutral: float) -> str:
         signs["bootstrap"] != 0,
         (table["pvalue"] <= 1 - level + 1e-12).to_numpy(),
     ]
-    labels, overall = time_labels(table.index), f"permutation p = {table['pvalue'].min():.3g}"
+    labels = time_labels(table.index)
+    overall = f"permutation p = {table['pvalue'].min():.3g}"
     if (signs["posterior"] * signs["bootstrap"] < 0).any():
         return (
             f"The methods disagree on the direction "

@@ -64,7 +64,8 @@ class CurveContrast(Statistic):
 
     def difference_and_error(self, reductions: Sequence[list[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
         count, total, squares = np.swapaxes(reductions, 0, 1)
-        mean, df = total / np.maximum(count, 1), np.maximum(count - 1, 0)
+        mean = total / np.maximum(count, 1)
+        df = np.maximum(count - 1, 0)
         scatter = np.maximum(squares - total * mean, 0)
         near_scatter, near_df = (
             ndimage.convolve1d(part.sum(axis=0), [0.5, 1, 0.5], mode="constant") for part in (scatter, df)

@@ -40,6 +40,15 @@ class SeriesData:
         first, second = (f"{self.names['group']} {label}" for label in self.labels)
         return f"{second} {'/' if self.log else '-'} {first}"
 
+    @property
+    def unit_name(self) -> str:
+        return "row" if self.subject is None else "subject"
+
+    @property
+    def quantity(self) -> str:
+        """What is estimated, as the start of a sentence."""
+        return f"{'Ratio of' if self.log else 'Difference in'} {self.names['value']}"
+
     def captions(self, level: float, warning: str | None) -> Captions:
         return Captions(self.names["time"], self.names["value"], self.direction, level, self.log, warning)
 
@@ -90,7 +99,8 @@ def prepare(
     columns = {argument: find_column(data, name, argument) for argument, name in names.items()}
     if len(set(names.values())) < len(names):
         raise InputError(f"{', '.join(names)} must be different columns, not {listing(names.values())}.")
-    values, times = _values(columns["value"], log), as_times(columns["time"])
+    values = _values(columns["value"], log)
+    times = as_times(columns["time"])
     codes, labels = as_groups(columns["group"], reference)
     ids = (
         np.zeros(len(data), dtype=int) if subject is None else pd.factorize(columns["subject"], sort=True)[0]
@@ -108,7 +118,8 @@ def prepare(
     if time_step is None and subject is not None:
         time_step = usual_step(times[kept], subjects)
     if time_step is not None and time_step != 0:
-        exact, (times, step) = times.nunique(), rounded(times, time_step)
+        exact = times.nunique()
+        times, step = rounded(times, time_step)
         notes.append(
             f"The {exact:,} different times were rounded to a grid with a step of {step}. time_step= sets it."
         )

@@ -54,10 +54,8 @@ def predictive(data: SeriesData, draws: checks.Draws, captions: Captions, rng: n
     residuals = (data.value - curves[data.group, data.position]) / spread.mean(axis=0)[data.position]
     counts = data.cell_sums()
     counts[counts == 0] = np.nan
-    means, reach = (
-        data.cell_sums(residuals) / counts,
-        normal_score((1 + captions.level) / 2) / np.sqrt(counts),
-    )
+    means = data.cell_sums(residuals) / counts
+    reach = normal_score((1 + captions.level) / 2) / np.sqrt(counts)
     return predictive_figure(
         data.grid.times,
         groups,

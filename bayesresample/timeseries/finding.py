@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesresample.core.diagnostics import worst_figures
+from bayesresample.core.diagnostics import ALARM, worst_figures
 from bayesresample.display.text import number, percent
 from bayesresample.timeseries.grid import time_labels
 
@@ -15,7 +15,10 @@ _MOST_WINDOWS_TOLD = 8
 
 
 def windows_told(fit: "SeriesFit", level: float, rope: float | None, simultaneous: bool = True) -> list[str]:
-    data, table, labels, told = fit.data, fit.summary(level), time_labels(fit.times), []
+    data = fit.data
+    table = fit.summary(level)
+    labels = time_labels(fit.times)
+    told = []
     runs = fit._runs(simultaneous, level, rope)
     for first, last, sign in runs[:_MOST_WINDOWS_TOLD]:
         peak = first + int(np.argmax(sign * table["estimate"].to_numpy()[first : last + 1]))
@@ -23,7 +26,8 @@ def windows_told(fit: "SeriesFit", level: float, rope: float | None, simultaneou
             number(table[name].iloc[peak], None, 3) for name in ("estimate", "low", "high")
         )
         when = f"at {labels[first]}" if first == last else f"from {labels[first]} to {labels[last]}"
-        side, size = "higher" if sign > 0 else "lower", "ratio" if data.log else "difference"
+        side = "higher" if sign > 0 else "lower"
+        size = "ratio" if data.log else "difference"
         told.append(
             f"{data.names['group']} {data.labels[1]} is {side} {when}; the {size} reaches {estimate} at "
             f"{labels[peak]} ({percent(level)} interval {low} to {high})"
@@ -49,9 +53,8 @@ def lines(fit: "SeriesFit", level: float, rope: float | None) -> list[str]:
     data, (chains, draws) = fit.data, fit.divergent.shape
     beyond = "" if rope is None else f" by more than {rope:g}"
     return [
-        *([] if fit.converged else ["NOT CONVERGED: do not rely on these numbers. See the note below."]),
-        f"{'Ratio of' if data.log else 'Difference in'} {data.names['value']} over {data.names['time']}: "
-        f"{data.direction} (the reference is {data.labels[0]})",
+        *([] if fit.converged else [ALARM]),
+        f"{data.quantity} over {data.names['time']}: {data.direction} (the reference is {data.labels[0]})",
         f"Where the groups differ{beyond}, by the {percent(level)} simultaneous credible band:",
         *(f"  {line}" for line in windows_told(fit, level, rope) or ["nowhere"]),
         f"By {percent(level)} pointwise intervals, which do not allow for looking at every time:",

@@ -108,7 +108,8 @@ def two_group_series(
         log=log,
         time_step=time_step,
     )
-    problem, notes = Problem(series, resolve_priors(priors, series)), list(series.notes)
+    problem = Problem(series, resolve_priors(priors, series))
+    notes = list(series.notes)
     chosen = problem.choose_engine(engine, run)
     try:
         run, sample, diagnostics = problem.draw(chosen, run, persist=draws is None)

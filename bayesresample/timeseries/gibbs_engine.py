@@ -37,16 +37,14 @@ class _Sampler:
         scales = typical * np.exp(rng.uniform(-1.5, 1.5, n_scales))
         scales[kernels.OBS] = max(scales[kernels.OBS], 2 * model.noise_floor)
         width = kernels.MESSAGE_WIDTH if subjects is None else kernels.GROUP_MESSAGE_WIDTH
-        self.rng, self.chain = (
-            rng,
-            kernels.Chain(
-                scales=scales,
-                strides=np.full(n_scales, 0.5),
-                mixing=rng.standard_normal(size) ** -2,
-                curves=np.zeros((2 + (subjects is not None), size)),
-                messages=np.zeros((2, size, width)),
-                sweeps=np.zeros(1, dtype=np.int64),
-            ),
+        self.rng = rng
+        self.chain = kernels.Chain(
+            scales=scales,
+            strides=np.full(n_scales, 0.5),
+            mixing=rng.standard_normal(size) ** -2,
+            curves=np.zeros((2 + (subjects is not None), size)),
+            messages=np.zeros((2, size, width)),
+            sweeps=np.zeros(1, dtype=np.int64),
         )
         self.pooled = None if subjects is None else pooled_room(subjects)
         self.run = functools.partial(kernels.run_chain, model, self.chain)
@@ -85,10 +83,8 @@ def sample(model: Model, subjects: Subjects | None, run: Run) -> Sample:
     samplers = [
         _Sampler(model, subjects, child_generator(run.seed, run.effort, k)) for k in range(run.chains)
     ]
-    scales, curves = (
-        np.empty((run.chains, run.draws, len(model.scale_prior))),
-        np.empty((run.chains, run.draws, *samplers[0].chain.curves.shape)),
-    )
+    scales = np.empty((run.chains, run.draws, len(model.scale_prior)))
+    curves = np.empty((run.chains, run.draws, *samplers[0].chain.curves.shape))
 
     def draw(k: int, kept: slice) -> int:
         samplers[k].run(thin, False, scales[k, kept], curves[k, kept], samplers[k].rng)

@@ -76,7 +76,10 @@ def backward_filter(model: Model, scales: np.ndarray, mixing: np.ndarray, messag
         Jbb -= gain * (Jbd * Jbd)
         ea -= gain * (Jad * ed)
         eb -= gain * (Jbd * ed)
-        Jad, Jbd, Jdd, ed = Jad * shrink, Jbd * shrink, Jdd * shrink, ed * shrink
+        Jad *= shrink
+        Jbd *= shrink
+        Jdd *= shrink
+        ed *= shrink
 
         message[t, 4], message[t, 5], message[t, 6], message[t, 7] = Jab, Jbb, Jbd, eb
         variance = _slope_variance(model, scales, t)
@@ -89,7 +92,10 @@ def backward_filter(model: Model, scales: np.ndarray, mixing: np.ndarray, messag
         Jdd -= gain * (Jbd * Jbd)
         ea -= gain * (Jab * eb)
         ed -= gain * (Jbd * eb)
-        Jab, Jbb, Jbd, eb = Jab * shrink, Jbb * shrink, Jbd * shrink, eb * shrink
+        Jab *= shrink
+        Jbb *= shrink
+        Jbd *= shrink
+        eb *= shrink
 
         # A logarithm at every time would cost as much as the rest.
         determinant *= step_inflation * slope_inflation
@@ -116,7 +122,8 @@ def _renewed_variance(
 ) -> float:
     """Offer a step's variance a new value from its prior, with the step itself integrated out."""
     new = (chain.scales[DIFFERENCE] * model.gap[t - 1] / rng.standard_normal()) ** 2
-    old_inflation, new_inflation = 1 + old * precision, 1 + new * precision
+    old_inflation = 1 + old * precision
+    new_inflation = 1 + new * precision
     exponent = pull * pull * (new - old) / (old_inflation * new_inflation)
     return new if rng.random() ** 2 * new_inflation < old_inflation * np.exp(exponent) else old
 
@@ -131,7 +138,8 @@ def _draw_curves(model: Model, chain: Chain, message: np.ndarray, rng: Generator
             a += model.gap[t - 1] * b
         pull = message[t, 7] - message[t, 4] * a - message[t, 6] * d
         b = _next_state(b, _slope_variance(model, chain.scales, t), message[t, 5], pull, rng)
-        precision, pull = message[t, 2], message[t, 3] - message[t, 0] * a - message[t, 1] * b
+        precision = message[t, 2]
+        pull = message[t, 3] - message[t, 0] * a - message[t, 1] * b
         variance = _step_variance(model, chain.scales, chain.mixing, t)
         if t > 0:
             variance = _renewed_variance(model, chain, t, variance, precision, pull - precision * d, rng)
@@ -147,7 +155,8 @@ def _swap_steps(model: Model, chain: Chain, rng: Generator) -> None:
     forward = rng.random() < 0.5
     for k in range(1, model.gap.size):
         t = k if forward else model.gap.size - k
-        before, after = difference[t] - difference[t - 1], difference[t + 1] - difference[t]
+        before = difference[t] - difference[t - 1]
+        after = difference[t + 1] - difference[t]
         old, new = difference[t], difference[t - 1] + after
         rows, total = model.count[1, t], model.total[1, t]
         log_ratio = precision * (new - old) * (total - rows * (trend[t] + (new + old) / 2))
@@ -277,7 +286,9 @@ def filter_subjects(
     subjects: Subjects, scales: np.ndarray, curves: np.ndarray, pooled: Pooled, keep: bool
 ) -> float:
     """The log likelihood given the group curves, with the subjects' integrated out, `LANES` at a time."""
-    precision, state, total = 1 / scales[OBS] ** 2, pooled.filtered, 0.0
+    precision = 1 / scales[OBS] ** 2
+    state = pooled.filtered
+    total = 0.0
     for tile in range(len(subjects.cells)):
         own = pooled.log_likelihoods[tile * LANES :]
         state[:] = 0.0
@@ -287,38 +298,43 @@ def filter_subjects(
             own[s] = (about[0] * np.log(precision / (2 * np.pi)) - precision * about[1]) / 2
         for t in range(curves.shape[1] - 1, -1, -1):
             gap, kick, step = _subject_variances(subjects, scales, t)
-            cells, message, trend, difference = (
-                subjects.cells[tile, t],
-                pooled.messages[tile, t],
-                curves[0, t],
-                curves[1, t],
-            )
+            cells = subjects.cells[tile, t]
+            message = pooled.messages[tile, t]
+            trend = curves[0, t]
+            difference = curves[1, t]
             for s in range(LANES):
-                weight, residual = (
-                    precision * cells[s],
-                    cells[LANES + s] - trend - cells[2 * LANES + s] * difference,
-                )
-                Jpp, Jpv, Jvv = state[s] + weight, state[LANES + s], state[2 * LANES + s]
-                ep, ev = state[3 * LANES + s] + weight * residual, state[4 * LANES + s]
+                weight = precision * cells[s]
+                residual = cells[LANES + s] - trend - cells[2 * LANES + s] * difference
+                Jpp = state[s] + weight
+                Jpv = state[LANES + s]
+                Jvv = state[2 * LANES + s]
+                ep = state[3 * LANES + s] + weight * residual
+                ev = state[4 * LANES + s]
                 if keep:
                     message[s], message[LANES + s], message[2 * LANES + s] = Jpp, Jpv, ep
                 step_inflation = 1 + step * Jpp
                 shrink = 1 / step_inflation
                 fit = step * shrink * ep * ep - weight * residual * residual
-                Jvv, ev = Jvv - step * shrink * Jpv * Jpv, ev - step * shrink * Jpv * ep
+                Jvv -= step * shrink * Jpv * Jpv
+                ev -= step * shrink * Jpv * ep
                 Jpp, Jpv, ep = Jpp * shrink, Jpv * shrink, ep * shrink
 
-                Kp, Kv, pull = Jpp * (gap / 2) + Jpv, Jpv * (gap / 2) + Jvv, ep * (gap / 2) + ev
+                Kp = Jpp * (gap / 2) + Jpv
+                Kv = Jpv * (gap / 2) + Jvv
+                pull = ep * (gap / 2) + ev
                 if keep:
                     message[3 * LANES + s], message[4 * LANES + s], message[5 * LANES + s] = Kp, Kv, pull
                 kick_inflation = 1 + kick * (Kp * (gap / 2) + Kv)
                 gain = kick / kick_inflation
-                Jpp, Jpv, Jvv = Jpp - gain * Kp * Kp, Jpv - gain * Kp * Kv, Jvv - gain * Kv * Kv
+                Jpp -= gain * Kp * Kp
+                Jpv -= gain * Kp * Kv
+                Jvv -= gain * Kv * Kv
                 ep, ev = ep - gain * Kp * pull, ev - gain * Kv * pull
 
                 state[s], state[LANES + s] = Jpp, Jpv + gap * Jpp
                 state[2 * LANES + s] = Jvv + gap * (2 * Jpv + gap * Jpp)
-                state[3 * LANES + s], state[4 * LANES + s] = ep, ev + gap * ep
+                state[3 * LANES + s] = ep
+                state[4 * LANES + s] = ev + gap * ep
                 state[5 * LANES + s] *= step_inflation * kick_inflation
                 state[6 * LANES + s] += fit + gain * pull * pull
             if t % 12 == 0:
@@ -336,13 +352,13 @@ def _draw_subject_scales(
     model: Model, subjects: Subjects, chain: Chain, pooled: Pooled, adapt: bool, rng: Generator
 ) -> None:
     """Metropolis along directions learnt in warm-up. Scales that may be zero mix best on their own scale."""
-    scales, log_likelihood = (
-        chain.scales,
-        filter_subjects(subjects, chain.scales, chain.curves, pooled, False),
-    )
+    scales = chain.scales
+    log_likelihood = filter_subjects(subjects, chain.scales, chain.curves, pooled, False)
     for k, which in enumerate((OBS, LEVEL, SLOPE, WALK, BEND)):
         old = (scales[0], scales[1], scales[2], scales[3], scales[4], scales[5], scales[6])
-        length, log_prior, allowed = chain.strides[which] * _two_humped(rng), 0.0, True
+        length = chain.strides[which] * _two_humped(rng)
+        log_prior = 0.0
+        allowed = True
         for j in range(DRIFT):
             scales[j] += length * pooled.directions[k, j]
             log_prior -= (scales[j] ** 2 - old[j] ** 2) / (2 * model.scale_prior[j] ** 2)
@@ -366,22 +382,23 @@ def _draw_departures(subjects: Subjects, chain: Chain, pooled: Pooled, rng: Gene
     sums[:] = 0.0
     shocks[:] = 0.0
     for subject in range(len(subjects.group)):
-        tile, s, group, p, v = subject // LANES, subject % LANES, subjects.group[subject], 0.0, 0.0
+        tile = subject // LANES
+        s = subject % LANES
+        group = subjects.group[subject]
+        p = 0.0
+        v = 0.0
         for t in range(subjects.last[subject] + 1):
             gap, kick_variance, step_variance = _subject_variances(subjects, chain.scales, t)
-            message, cells = pooled.messages[tile, t], subjects.cells[tile, t]
-            Kp, Kv, p = message[3 * LANES + s], message[4 * LANES + s], p + gap * v
-            kick = _next_state(
-                0.0, kick_variance, Kp * gap / 2 + Kv, message[5 * LANES + s] - Kp * p - Kv * v, rng
-            )
+            message = pooled.messages[tile, t]
+            cells = subjects.cells[tile, t]
+            Kp = message[3 * LANES + s]
+            Kv = message[4 * LANES + s]
+            p += gap * v
+            pull = message[5 * LANES + s] - Kp * p - Kv * v
+            kick = _next_state(0.0, kick_variance, Kp * gap / 2 + Kv, pull, rng)
             p, v = p + kick * gap / 2, v + kick
-            step = _next_state(
-                0.0,
-                step_variance,
-                message[s],
-                message[2 * LANES + s] - message[s] * p - message[LANES + s] * v,
-                rng,
-            )
+            pull = message[2 * LANES + s] - message[s] * p - message[LANES + s] * v
+            step = _next_state(0.0, step_variance, message[s], pull, rng)
             p += step
             sums[group, t] += cells[s] * (cells[LANES + s] - p)
             shocks[group, t, 0] += kick
@@ -389,7 +406,8 @@ def _draw_departures(subjects: Subjects, chain: Chain, pooled: Pooled, rng: Gene
     for group in range(2):
         p = v = 0.0
         for t in range(sums.shape[1]):
-            gap, share = _subject_variances(subjects, chain.scales, t)[0], subjects.shares[group, t]
+            gap = _subject_variances(subjects, chain.scales, t)[0]
+            share = subjects.shares[group, t]
             p += gap * v + share * (shocks[group, t, 0] * gap / 2 + shocks[group, t, 1])
             v += share * shocks[group, t, 0]
             sums[group, t] += subjects.rows[group, t] * p
@@ -398,7 +416,8 @@ def _draw_departures(subjects: Subjects, chain: Chain, pooled: Pooled, rng: Gene
 # The state of the two groups is four numbers: the mean of each, and its velocity. Vectors of four are
 # tuples, which stay in registers.
 Four = tuple[float, float, float, float]
-# Of change at one time: the first level, the slope, the jump, two for each group, and the drift.
+# The sources of change at one time. Each group's subjects have a mean kick and a mean step.
+_START, _TURN, _JUMP, _FIRST_KICK, _FIRST_STEP, _SECOND_KICK, _SECOND_STEP, _DRIFT_TURN = range(8)
 _SOURCES = 8
 
 
@@ -415,20 +434,20 @@ def _plus(x: Four, size: float, y: Four) -> Four:
 @kernel
 def _source(model: Model, subjects: Subjects, chain: Chain, t: int, which: int) -> tuple[Four, float]:
     """The direction in which one source of change moves the state, and its variance."""
-    if which == 0:
+    if which == _START:
         return (1.0, 0.0, 1.0, 0.0), model.start_prior[0] ** 2
-    if which == 1:
+    if which == _TURN:
         return (0.0, subjects.span, 0.0, subjects.span), _slope_variance(model, chain.scales, t)
-    if which == 2:
+    if which == _JUMP:
         return (0.0, 0.0, 1.0, 0.0), _step_variance(model, chain.scales, chain.mixing, t)
-    if which == 7:
+    if which == _DRIFT_TURN:
         share = (
             1.0 if t == 0 else 0.0 if t == model.gap.size else 1.5 * (subjects.gap[t - 1] + subjects.gap[t])
         )
         return (0.0, 0.0, 0.0, 1.0), chain.scales[DRIFT] ** 2 * share
     gap, kick, step = _subject_variances(subjects, chain.scales, t)
-    p, v, variance = (gap / 2, 1.0, kick) if which % 2 else (1.0, 0.0, step)
-    if which < 5:
+    p, v, variance = (gap / 2, 1.0, kick) if which in (_FIRST_KICK, _SECOND_KICK) else (1.0, 0.0, step)
+    if which in (_FIRST_KICK, _FIRST_STEP):
         return (p, v, 0.0, 0.0), variance * subjects.shares[0, t]
     return (0.0, 0.0, p, v), variance * subjects.shares[1, t]
 
@@ -451,19 +470,24 @@ def _filter_groups(
             own, pull = _dot(Ju, u), _dot(e, u)
             for k, number in enumerate((Ju[0], Ju[1], Ju[2], Ju[3], own, pull)):
                 message[t, 6 * which + k] = number
-            inflation, mean = 1 + variance * own, model.level_mean if which == 0 else 0.0
+            inflation = 1 + variance * own
             gain = variance / inflation
-            explained += gain * pull * pull + (
-                mean * (2 * pull - own * mean) / inflation if which == 0 else 0.0
-            )
+            explained += gain * pull * pull
+            if which == _START:
+                explained += model.level_mean * (2 * pull - own * model.level_mean) / inflation
             J0, J1 = _plus(J0, -gain * Ju[0], Ju), _plus(J1, -gain * Ju[1], Ju)
             J2, J3 = _plus(J2, -gain * Ju[2], Ju), _plus(J3, -gain * Ju[3], Ju)
             e = _plus(e, -gain * pull, Ju)
             determinant *= inflation
         if determinant > 1e100:
-            log_determinant, determinant = log_determinant + np.log(determinant), 1.0
+            log_determinant += np.log(determinant)
+            determinant = 1.0
         gap = subjects.gap[max(t - 1, 0)]
-        J0, J1, J2, J3, e = _moved(J0, gap), _moved(J1, gap), _moved(J2, gap), _moved(J3, gap), _moved(e, gap)
+        J0 = _moved(J0, gap)
+        J1 = _moved(J1, gap)
+        J2 = _moved(J2, gap)
+        J3 = _moved(J3, gap)
+        e = _moved(e, gap)
         J1, J3 = _plus(J1, gap, J0), _plus(J3, gap, J2)
     return (explained - log_determinant - np.log(determinant)) / 2
 
@@ -482,21 +506,25 @@ def _draw_groups(
 
     For `_swap_steps`, the difference and ``model.total`` are left without the drift and the subjects.
     """
-    x, a, b, d, drift, rate = (0.0, 0.0, 0.0, 0.0), 0.0, 0.0, 0.0, 0.0, 0.0
+    x = (0.0, 0.0, 0.0, 0.0)
+    a = b = d = drift = rate = 0.0
     for t in range(model.gap.size + 1):
         if t > 0:
-            x, a = _plus(x, subjects.gap[t - 1], (x[1], 0.0, x[3], 0.0)), a + model.gap[t - 1] * b
+            x = _plus(x, subjects.gap[t - 1], (x[1], 0.0, x[3], 0.0))
+            a = a + model.gap[t - 1] * b
             drift += subjects.gap[t - 1] * rate
         for which in range(0 if t == 0 else 1, _SOURCES):
             u, variance = _source(model, subjects, chain, t, which)
             m = message[t, 6 * which :]
             own, pull = m[4], m[5] - _dot((m[0], m[1], m[2], m[3]), x)
-            if which == 2 and t > 0:
+            if which == _JUMP and t > 0:
                 variance = _renewed_variance(model, chain, t, variance, own, pull, rng)
-            change = _next_state(model.level_mean if which == 0 else 0.0, variance, own, pull, rng)
+            change = _next_state(model.level_mean if which == _START else 0.0, variance, own, pull, rng)
             x = _plus(x, change, u)
-            a, b, d = a + change * (which == 0), b + change * (which == 1), d + change * (which == 2)
-            rate += change * (which == 7)
+            a = a + change * (which == _START)
+            b = b + change * (which == _TURN)
+            d = d + change * (which == _JUMP)
+            rate += change * (which == _DRIFT_TURN)
         chain.curves[0, t], chain.curves[1, t], chain.curves[2, t] = a, d, drift
         model.total[1, t] = sums[1, t] - subjects.rows[1, t] * (x[2] - a - d)
 
@@ -518,10 +546,8 @@ def run_chain_with_subjects(
         for _ in range(thin):
             _draw_subject_scales(model, subjects, chain, pooled, adapt, rng)
             _draw_departures(subjects, chain, pooled, rng)
-            current, log_likelihood = (
-                0,
-                _filter_groups(model, subjects, chain, pooled.sums, chain.messages[0]),
-            )
+            current = 0
+            log_likelihood = _filter_groups(model, subjects, chain, pooled.sums, chain.messages[0])
             for which in (TREND, DIFFERENCE, DRIFT):
                 old = _propose_scale(chain, which, rng)
                 proposed = _filter_groups(model, subjects, chain, pooled.sums, chain.messages[1 - current])

@@ -88,7 +88,8 @@ def usual_step(times: pd.Index, subjects: np.ndarray) -> Any:
     visits = pd.Series(times).groupby(subjects).nunique()
     if n_times <= _FEW_TIMES or visits.mean() >= 0.2 * n_times:
         return None
-    span, wanted = times.max() - times.min(), np.clip(visits.median(), _FEW_TIMES, 1000)
+    span = times.max() - times.min()
+    wanted = np.clip(visits.median(), _FEW_TIMES, 1000)
     if isinstance(span, pd.Timedelta):
         return pd.Timedelta(seconds=_round_step(span.total_seconds() / wanted, True))
     return _round_step(span / wanted, False)
@@ -121,7 +122,8 @@ def make_grid(times: pd.Index, name: object) -> tuple[Grid, np.ndarray]:
     if distinct.dtype.kind == "f":
         # 0.1 + 0.2 and 0.3 are one time.
         is_new = np.append(True, np.diff(distinct) > 4 * np.spacing(np.abs(distinct).max()))
-        positions, distinct = (np.cumsum(is_new) - 1)[positions], distinct[is_new]
+        positions = (np.cumsum(is_new) - 1)[positions]
+        distinct = distinct[is_new]
     if len(distinct) > MOST_TIMES:
         raise InputError(
             f"{name!r} has {len(distinct):,} different times, and the limit is {MOST_TIMES:,}. "

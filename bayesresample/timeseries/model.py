@@ -72,28 +72,35 @@ def _standardised(data: SeriesData) -> np.ndarray:
     return np.round(data.value / spread - centre / spread, 10)
 
 
+def _gaps(data: SeriesData) -> np.ndarray:
+    return np.round(data.grid.gap, 12).clip(min=1e-12)
+
+
 def build_subjects(data: SeriesData) -> Subjects | None:
     if data.subject is None:
         return None
-    n, size, values = int(data.n_subjects.sum()), len(data.grid.times), _standardised(data)
+    n = int(data.n_subjects.sum())
+    size = len(data.grid.times)
+    values = _standardised(data)
     if n * size > MOST_CELLS:
         raise InputError(
             f"{n:,} subjects at {size:,} times make {n * size:,} cells, and the limit is {MOST_CELLS:,}. "
             "Pass a longer time_step=."
         )
-    padded, cell = -(-n // LANES) * LANES, data.subject * size + data.position
+    padded = -(-n // LANES) * LANES
+    cell = data.subject * size + data.position
     count = np.bincount(cell, minlength=padded * size).astype(float)
     mean = np.bincount(cell, values, padded * size) / np.maximum(count, 1)
     squares = np.bincount(data.subject, (values - mean[cell]) ** 2, padded)
     squares[0] += _rounding_allowance(data, values, cell)
-    group, last = np.repeat([0, 1], data.n_subjects), np.zeros(n, dtype=np.int64)
+    group = np.repeat([0, 1], data.n_subjects)
+    last = np.zeros(n, dtype=np.int64)
     np.maximum.at(last, data.subject, data.position)
-    remaining = np.cumsum([np.bincount(last[group == g], minlength=size)[::-1] for g in (0, 1)], axis=1)[
-        :, ::-1
-    ]
+    leaving = np.array([np.bincount(last[group == g], minlength=size) for g in (0, 1)])
+    remaining = np.cumsum(leaving[:, ::-1], axis=1)[:, ::-1]
     in_group = np.repeat(np.append(group, np.zeros(padded - n)), size)
     cells = np.stack([count, mean, in_group]).reshape(3, -1, LANES, size).transpose(1, 3, 0, 2)
-    gap = np.round(data.grid.gap, 12).clip(min=1e-12)
+    gap = _gaps(data)
     return Subjects(
         cells=np.ascontiguousarray(cells.reshape(-1, size, 3 * LANES)),
         about=np.column_stack([np.bincount(data.subject, minlength=padded), squares]),
@@ -110,18 +117,14 @@ def build_model(data: SeriesData, priors: Mapping[str, float]) -> Model:
     centre, spread = data.standardisation()
     values = _standardised(data)
     count, total = data.cell_sums(), data.cell_sums(values)
+    squares = np.sum(values**2)
+    if data.subject is None:
+        squares += _rounding_allowance(data, values, 2 * data.position + data.group)
     return Model(
-        gap=np.round(data.grid.gap, 12).clip(min=1e-12),
+        gap=_gaps(data),
         count=np.stack([count.sum(axis=0), count[1]]),
         total=np.stack([total.sum(axis=0), total[1]]),
-        sum_of_squares=float(
-            np.sum(values**2)
-            + (
-                0
-                if data.subject is not None
-                else _rounding_allowance(data, values, 2 * data.position + data.group)
-            )
-        ),
+        sum_of_squares=float(squares),
         scale_prior=_significant([priors[name] / spread for name in scale_names(data)]),
         start_prior=_significant([priors[name] / spread for name in STARTS]),
         level_mean=round((priors["level_mean"] - centre) / spread, 10),

@@ -70,12 +70,15 @@ def split_step(
     """
     steps, waiting = np.empty(len(total)), np.arange(len(total))
     while len(waiting):
-        whole, a, b = total[waiting], first[waiting], second[waiting]
+        whole = total[waiting]
+        a = first[waiting]
+        b = second[waiting]
         cauchy = rng.standard_cauchy(len(waiting))
         step = np.where(rng.random(len(waiting)) * (a + b) < b, a * cauchy, whole - b * cauchy)
         least = a**2 + b**2 + whole**2 / 2
         accepted = rng.random(len(waiting)) * (least + 2 * (step - whole / 2) ** 2) <= least
-        steps[waiting[accepted]], waiting = step[accepted], waiting[~accepted]
+        steps[waiting[accepted]] = step[accepted]
+        waiting = waiting[~accepted]
     return steps
 
 
@@ -85,16 +88,19 @@ def curves_at(
     """The trend and the difference at any times within the series, shaped (2, draw, time)."""
     if times.min() < grid.times[0] or times.max() > grid.times[-1]:
         raise InputError(f"Times must lie within the series, from {grid.times[0]} to {grid.times[-1]}.")
-    x, out = np.append(0, np.cumsum(grid.gap)), np.empty((2, len(draws["trend"]), len(times)))
+    x = np.append(0, np.cumsum(grid.gap))
+    out = np.empty((2, len(draws["trend"]), len(times)))
     for k, time in enumerate(times):
         before = min(int(np.sum(grid.times <= time)) - 1, len(x) - 2)
         share = (time - grid.times[before]) / (grid.times[before + 1] - grid.times[before])
         if min(share, 1 - share) < 1e-9:
             out[:, :, k] = [draws[name][:, before + round(share)] for name in ("trend", "difference")]
             continue
-        new, scale = x[before] + share * grid.gap[before], draws["sigma_difference"] * grid.gap[before]
+        new = x[before] + share * grid.gap[before]
+        scale = draws["sigma_difference"] * grid.gap[before]
         out[0, :, k] = trend_between(draws["trend"], x, new, draws["sigma_trend"], rng)
-        ends, out[1, :, k] = draws["difference"][:, before : before + 2], 0
+        ends = draws["difference"][:, before : before + 2]
+        out[1, :, k] = 0
         if "drift" in draws:
             ends = ends - draws["drift"][:, before : before + 2]
             out[1, :, k] = trend_between(

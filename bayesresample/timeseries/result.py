@@ -277,10 +277,8 @@ class SeriesFit(Result):
 
         labels = self.data.labels
         groups = [0, 1] if group is None else [labels.index(check_choice("group", str(group), labels))]
-        seed, total = (
-            self.seed if rng is None else resolve_seed(rng),
-            check_count("n_splits", n_splits, most=100_000),
-        )
+        seed = self.seed if rng is None else resolve_seed(rng)
+        total = check_count("n_splits", n_splits, most=100_000)
         return calibrate(
             self.data, self.priors, groups, total, check_level(level), seed, Runner(workers, progress)
         )

@@ -57,7 +57,9 @@ class Problem:
     def sample(self, engine: str, run: Run) -> Sample:
         """One attempt, in the data's units. They are rescaled in place, as the curves may fill the memory."""
         sample: Sample = _engine(engine).sample(*self._inputs, run)
-        (centre, spread), scales, curves = self.data.standardisation(), sample.scales, sample.curves
+        centre, spread = self.data.standardisation()
+        scales = sample.scales
+        curves = sample.curves
         scales *= spread
         curves *= spread
         curves[:, :, 0] += centre

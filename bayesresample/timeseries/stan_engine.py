@@ -29,7 +29,8 @@ def _patterns(subjects: Subjects) -> list[tuple[int, np.ndarray, np.ndarray]]:
 
 def expected_seconds(model: Model, subjects: Subjects | None, run: Run) -> float:
     """Roughly, in CPU seconds of a current processor, allowing for the chance of a second attempt."""
-    size, iterations = model.gap.size + 1, run.chains * (run.warmup + run.draws)
+    size = model.gap.size + 1
+    iterations = run.chains * (run.warmup + run.draws)
     if subjects is None:
         return iterations * 1.5e-7 * size * (size + 250)
     visits = np.array([np.count_nonzero(rows) for _, rows, _ in _patterns(subjects)])
@@ -37,13 +38,14 @@ def expected_seconds(model: Model, subjects: Subjects | None, run: Run) -> float
 
 
 def _subject_data(model: Model, subjects: Subjects) -> dict[str, Any]:
-    patterns, means, size = _patterns(subjects), subjects.by_subject(1), model.gap.size + 1
+    patterns = _patterns(subjects)
+    means = subjects.by_subject(1)
+    size = model.gap.size + 1
     seen = [means[members][:, rows > 0] for _, rows, members in patterns]
     if (pairs := sum(own.shape[1] ** 2 for own in seen)) > _MOST_PAIRS or size > _MOST_TIMES:
         raise InputError(
             f"With subjects, Stan takes up to {_MOST_TIMES} times and {_MOST_PAIRS:,} pairs of visits, and "
-            "here are "
-            f'{size:,} and {pairs:,}. Use engine="gibbs", whose cost grows linearly.'
+            f'here are {size:,} and {pairs:,}. Use engine="gibbs", whose cost grows linearly.'
         )
     return {
         "J": len(patterns),
@@ -68,7 +70,8 @@ def _typical_scales(model: Model, subjects: Subjects, run: Run) -> np.ndarray:
 
 
 def sample(model: Model, subjects: Subjects | None, run: Run) -> Sample:
-    data, names = model._asdict() | {"T": model.gap.size + 1}, SCALES if subjects is None else ("scales",)
+    data = model._asdict() | {"T": model.gap.size + 1}
+    names = SCALES if subjects is None else ("scales",)
     curves = ["trend", "difference"] + ["drift"] * (subjects is not None)
     if subjects is not None:
         data |= _subject_data(model, subjects) | {"typical": _typical_scales(model, subjects, run)}

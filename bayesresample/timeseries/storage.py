@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bayesresample.core.diagnostics import COLUMNS
 from bayesresample.core.inference_data import build_tree
 from bayesresample.errors import InputError
 from bayesresample.files import PathLike, atomic_path
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _ATTRIBUTE = "bayesresample"
-_CHECKS = ["r_hat", "ess_bulk", "ess_tail"]
 
 
 def to_tree(fit: "SeriesFit", more: Mapping[str, Mapping[str, np.ndarray]] | None = None) -> Any:
@@ -48,7 +48,7 @@ def save(fit: "SeriesFit", path: PathLike) -> None:
         "data": {name: getattr(data, name) for name in ("log", "labels", "names", "n_missing")},
         "diagnostics": {
             "index": list(fit.diagnostics.index),
-            "data": fit.diagnostics[_CHECKS].to_numpy().tolist(),
+            "data": fit.diagnostics[COLUMNS].to_numpy().tolist(),
         },
     } | {name: getattr(fit, name) for name in ("engine", "seed", "priors", "settings", "notes")}
     # netCDF attributes hold no nested or very large values, so all of it goes in one JSON text.
@@ -81,7 +81,8 @@ def load(path: PathLike) -> "SeriesFit":
         raise InputError(
             f"{path} has format version {about['format_version']}. Upgrade bayesresample to open it."
         )
-    constants, dtype = tree["constant_data"], pd.api.types.pandas_dtype(about["time_dtype"])
+    constants = tree["constant_data"]
+    dtype = pd.api.types.pandas_dtype(about["time_dtype"])
     times = pd.Index(tree["posterior"]["time"].to_numpy())
     data = SeriesData(
         grid=Grid(
@@ -95,7 +96,7 @@ def load(path: PathLike) -> "SeriesFit":
         **about["data"] | {"labels": tuple(about["data"]["labels"])},
     )
     divergent = tree["sample_stats"]["divergences"].to_numpy()
-    diagnostics = pd.DataFrame(**about["diagnostics"], columns=_CHECKS).rename_axis("variable")
+    diagnostics = pd.DataFrame(**about["diagnostics"], columns=COLUMNS).rename_axis("variable")
     return SeriesFit(
         data=data,
         draws={str(name): values.to_numpy() for name, values in tree["posterior"].data_vars.items()},

@@ -130,7 +130,13 @@ def test_the_default_bootstrap_test_holds_its_level_where_a_small_group_is_skewe
 def test_the_quick_ways_to_test_association_equal_the_general_one(name):
     x, y = np.random.default_rng(1).integers(6, size=(2, 600)) + 1e9
     function = {"correlation": stats.pearsonr, "spearman": stats.spearmanr}[name]
-    options = {"paired": True, "strata": np.arange(600) % 7, "n_resamples": 30, "rng": 1}
+    options = {
+        "scheme": "association",
+        "paired": True,
+        "strata": np.arange(600) % 7,
+        "n_resamples": 30,
+        "rng": 1,
+    }
     ours, general = (
         br.permutation_test((x, y), s, **options) for s in (name, lambda x, y: function(x - 1e9, y - 1e9))
     )

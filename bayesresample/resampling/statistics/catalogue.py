@@ -138,7 +138,8 @@ def built_in(statistic: Any) -> Statistic | None:
         raise InputError(f'statistic={statistic!r} must be a name such as "mean", or a function.')
     parts = re.fullmatch(r"(.*?)(?:\((.*)\))?", statistic.strip(), re.DOTALL)
     assert parts is not None
-    name, argument = re.sub(r"[\s-]", "_", parts[1].lower().replace("'", "")), parts[2]
+    name = re.sub(r"[\s-]", "_", parts[1].lower().replace("'", ""))
+    argument = parts[2]
     name = check_choice("statistic", _OTHER_NAMES.get(name, name), [*NAMED, *_FAMILIES])
     if name in NAMED and not argument:
         return NAMED[name]

@@ -51,7 +51,8 @@ class Gathered(Statistic):
                 pass  # One at a time shows which replicates fail.
         if self.frame is not None:
             samples = [map(self._rows_of_frame, sample) for sample in samples]
-        function, out = self.function, np.empty((count, len(self.components or "1")))
+        function = self.function
+        out = np.empty((count, len(self.components or "1")))
         for r, arguments in enumerate(zip(*samples, strict=True)):
             try:
                 value = (

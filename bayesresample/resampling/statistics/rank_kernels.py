@@ -36,7 +36,9 @@ def window_means(
 ) -> None:
     """The mean of the step quantile function between two cumulative weights, or its value where they meet."""
     for r in range(len(out)):
-        values, units, weight = ordered[_at(ordered, r)], unit[_at(unit, r)], weights[_at(weights, r)]
+        values = ordered[_at(ordered, r)]
+        units = unit[_at(unit, r)]
+        weight = weights[_at(weights, r)]
         low, high = lows[_at(lows, r)], highs[_at(highs, r)]
         k, below = 0, 0.0
         while k + _LEAP < len(values):
@@ -107,12 +109,10 @@ def largest_gaps(
 ) -> None:
     """Kolmogorov and Smirnov's distance. ``sign`` marks the second group; ``totals`` is (2, replicate)."""
     for r in range(len(out)):
-        values, units, weight, second = (
-            ordered[_at(ordered, r)],
-            unit[_at(unit, r)],
-            weights[_at(weights, r)],
-            sign[_at(sign, r)],
-        )
+        values = ordered[_at(ordered, r)]
+        units = unit[_at(unit, r)]
+        weight = weights[_at(weights, r)]
+        second = sign[_at(sign, r)]
         gap = largest = 0.0
         for k in range(len(values) - 1):
             # Each weight is scaled by the other group's total, which keeps counts whole and ties exact.

@@ -53,7 +53,9 @@ class WindowMean(Statistic):
         return _sort(pool.columns[columns[0]], pool.unit_of_row)
 
     def reduce(self, draw: Draw, columns: tuple[int, ...]) -> np.ndarray:
-        column, weights, out = self.prepared(draw.pool, columns), draw.weights, np.empty(len(draw))
+        column = self.prepared(draw.pool, columns)
+        weights = draw.weights
+        out = np.empty(len(draw))
         total = _total_weight(draw.pool, weights)
         rank_kernels.window_means(
             column.ordered, column.unit, weights, *self.window(total, draw.observation), out
@@ -104,7 +106,8 @@ class KolmogorovSmirnov(Statistic):
         weights = _side_by_side(first_weights, second_weights)
         out = np.empty(max(len(weights), len(merged.ordered)))
         totals = np.empty((2, len(out)))
-        totals[0], totals[1] = _total_weight(first, first_weights), _total_weight(second, second_weights)
+        totals[0] = _total_weight(first, first_weights)
+        totals[1] = _total_weight(second, second_weights)
         rank_kernels.largest_gaps(merged.ordered, merged.unit, weights, in_second, totals, out)
         return out
 

@@ -24,7 +24,8 @@ def add_weighted_sums(features: np.ndarray, weights: np.ndarray, sums: np.ndarra
     """Add into ``sums``, shaped (feature, replicate)."""
     for start in range(0, weights.shape[1], TILE):
         for r in range(sums.shape[1]):
-            own, weight = features[min(r, len(features) - 1)], weights[min(r, len(weights) - 1)]
+            own = features[min(r, len(features) - 1)]
+            weight = weights[min(r, len(weights) - 1)]
             for k in range(len(own)):
                 sums[k, r] += _dot(weight[start : start + TILE], own[k][start : start + TILE])
 
@@ -68,7 +69,8 @@ def add_linearised_variance(
         for start in range(strata[h], strata[h + 1], TILE):
             stop = min(start + TILE, strata[h + 1])
             for r in range(len(variance)):
-                own, weight = features[min(r, len(features) - 1)], weights[min(r, len(weights) - 1)]
+                own = features[min(r, len(features) - 1)]
+                weight = weights[min(r, len(weights) - 1)]
                 for k in range(len(own)):
                     _add_multiple(influence, k > 0, gradient[k, r], own[k][start:stop])
                 first, second = _two_moments(weight[start:stop], influence)
