@@ -1,6 +1,6 @@
 """Whole processes: start-up, each command, and reading a large file.
 
-    python -m benchmarks.commands
+    python -m benchmarks.commands [start-up] [reading]
 
 Each figure is the best of three new processes, with the kernels already in their cache.
 """
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import bayesresample as br
+from benchmarks.peers import wanted
 from benchmarks.timing import best_seconds, in_new_process
 
 DATA = Path(br.datasets.__file__).parent
@@ -25,16 +26,20 @@ def best(code: str) -> tuple[float, float]:
 
 def start_up() -> None:
     sample = "import numpy as np; x = np.random.default_rng(0).normal(size=30)\n"
-    for job, ours, theirs in (
-        ("import", "import bayesresample", "import pandas"),
+    for job, ours, theirs, most in (
+        ("import", "import bayesresample", "import pandas", 1),
         (
             "small script",
             sample + "import bayesresample as br; print(br.bootstrap(x, 'mean').interval())",
             sample + "from scipy import stats; print(stats.bootstrap((x,), np.mean).confidence_interval)",
+            1.5,
         ),
     ):
         (own, _), (peer, _) = best(ours), best(theirs)
-        print(f"{job}: {own:.2f} s, {own / peer:.2f} times the peer's {peer:.2f} s")
+        print(
+            f"{job}: {own:.2f} s, {own / peer:.2f} times the peer's {peer:.2f} s"
+            + " MISSED" * (own > most * peer)
+        )
 
 
 def commands(folder: Path) -> None:
@@ -72,11 +77,14 @@ def reading(folder: Path) -> None:
         )
         print(
             f"A million rows with {name}: {own:.2f} s, {own / peer:.2f} times pandas.read_csv's {peer:.2f} s"
+            + " MISSED" * (own > 2 * peer)
         )
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        start_up()
-        commands(Path(scratch))
-        reading(Path(scratch))
+        if wanted("start-up"):
+            start_up()
+            commands(Path(scratch))
+        if wanted("reading"):
+            reading(Path(scratch))

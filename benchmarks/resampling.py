@@ -1,170 +1,165 @@
-"""The resampling methods beside SciPy, arch, resample, and R's boot and coin.
+"""The bootstraps and the jackknife beside SciPy, arch, resample and R's boot.
 
-    python -m benchmarks.resampling [targets] [others] [memory]
+    python -m benchmarks.resampling [word ...]
 
-Each time is the whole call with its interval or p-value, for 9,999 resamples. We compute our default
-interval, and the peers their cheapest one, the percentile. Where a peer would take minutes it runs a
-share of the resamples, and that part of its time is scaled up.
+Each time is the whole call with its interval, for 9,999 resamples. We compute our default interval, and
+the peers their cheapest one, the percentile. Where a peer would be slow it runs a share of the
+resamples, and its time is scaled up. Where no package has the method, the peer is a few lines of NumPy.
 """
 
-import sys
-import warnings
+from collections.abc import Iterator
 
 import numpy as np
 import resample.bootstrap
 import resample.jackknife
-from arch.bootstrap import IIDBootstrap, StationaryBootstrap
+from arch import bootstrap as arch
 from scipy import stats
 
 import bayesresample as br
-from benchmarks.peers import r_seconds, report
-from benchmarks.timing import best_seconds, in_new_process
+from benchmarks.peers import Job, Peer, python, r, run, wanted
+from benchmarks.timing import in_new_process
 
 B = 9999
+SIZES = (25, 500, 5000)
 rng = np.random.default_rng(0)
 
 
-def scipy_bootstrap(samples, function, count=B, **options) -> float:
-    """SciPy's time at its best batch size."""
-    options = {"method": "percentile"} | options
-    batches = {min(count, max(1, size // len(samples[0]))) for size in (10**5, 10**6, 10**7)}
-    return min(
-        best_seconds(
-            lambda batch=batch: stats.bootstrap(samples, function, n_resamples=count, batch=batch, **options),
-            0.3,
-        )
-        for batch in batches
-    )
+def scipy_bootstrap(samples, function, count=B, **options) -> Peer:
+    """At its best batch size."""
+    options = {"method": "percentile", "n_resamples": count} | options
+    batches = {min(count, max(1, size // len(samples[0]))) for size in (10**5, 10**6)}
+    trials = [
+        python(lambda b=b: stats.bootstrap(samples, function, batch=b, **options), B / count) for b in batches
+    ]
+    return lambda: min(trial() for trial in trials)
 
 
-def bootstrap_peers(x: np.ndarray, function, in_r: str | None) -> dict[str, float]:
+def looping(x: np.ndarray, function, in_r: str | None = None) -> dict[str, Peer]:
     count = B if len(x) <= 1000 else 199
-    seconds = {
-        "scipy": scipy_bootstrap((x,), function, count),
-        "arch": best_seconds(lambda: IIDBootstrap(x).conf_int(function, count, method="percentile")),
-        "resample": best_seconds(
-            lambda: resample.bootstrap.confidence_interval(function, x, size=count, ci_method="percentile")
+    peers = {
+        "SciPy": scipy_bootstrap((x,), function, count),
+        "arch": python(
+            lambda: arch.IIDBootstrap(x).conf_int(function, count, method="percentile"), B / count
+        ),
+        "resample": python(
+            lambda: resample.bootstrap.confidence_interval(function, x, size=count, ci_method="percentile"),
+            B / count,
         ),
     }
-    if in_r:
-        code = f'boot.ci(boot(data$x, function(x, i) {in_r}(x[i]), {count}), type = "perc")'
-        seconds["boot"] = r_seconds("library(boot)", code, x=x)
-    return {name: time * B / count for name, time in seconds.items()}
+    code = f'boot.ci(boot(data$x, function(x, i) {in_r}(x[i]), {count}), type = "perc")'
+    return peers | ({"boot": r("library(boot)", code, B / count, x=x)} if in_r else {})
+
+
+def in_numpy(n: int, means) -> dict[str, Peer]:
+    """``means(count)`` gives that many replicates. It is called on batches that fit the cache."""
+    count = min(B, 10**5 // n)
+    return {
+        "NumPy": python(
+            lambda: np.quantile([means(count) for _ in range(B // count)], [0.025, 0.975]),
+            B / (B // count * count),
+        )
+    }
 
 
 def ours(data, statistic, method="auto", **options):
-    return lambda workers: br.bootstrap(data, statistic, workers=workers, **options).interval(method)
+    return lambda: br.bootstrap(data, statistic, **options).interval(method)
 
 
-def scipy_permutation(samples, function, **options) -> float:
-    return best_seconds(
-        lambda: stats.permutation_test(samples, function, n_resamples=B, batch=500, **options)
-    )
+def headline(n: int) -> Iterator[Job]:
+    x = rng.lognormal(size=n)
+    yield Job("Mean", ours(x, "mean"), looping(x, np.mean, "mean"), 5 if n >= 1000 else 2)
+    yield Job("Median", ours(x, "median"), looping(x, np.median, "median"), 15 if n >= 1000 else 2)
 
 
-def targets() -> None:
-    for name, function, goals in (("mean", np.mean, (2, 5, 5)), ("median", np.median, (2, 15, 15))):
-        for n, goal in zip((30, 1000, 100_000), goals, strict=True):
-            x = rng.lognormal(size=n)
-            report(f"{name}, n = {n:,}", ours(x, name), bootstrap_peers(x, function, name), goal)
-
-    x = rng.lognormal(size=20_000)
+def bca(n: int) -> Iterator[Job]:
+    x = rng.lognormal(size=n)
     peers = {
-        "scipy": scipy_bootstrap((x,), np.mean, method="BCa"),
-        "arch": best_seconds(lambda: IIDBootstrap(x).conf_int(np.mean, B, method="bca")),
-        "resample": best_seconds(
-            lambda: resample.bootstrap.confidence_interval(np.mean, x, size=B, ci_method="bca")
+        "SciPy": scipy_bootstrap((x,), np.mean, method="BCa"),
+        "arch": python(lambda: arch.IIDBootstrap(x).conf_int(np.mean, B, method="bca")),
+    }
+    yield Job("BCa of a mean", ours(x, "mean", "bca"), peers, 25 if n >= 20_000 else 2)
+
+
+def statistics(n: int) -> Iterator[Job]:
+    x, y = rng.lognormal(size=(2, n))
+    count = B if n <= 1000 else 1000
+    for title, name, samples, function in (
+        ("SD", "sd", (x,), np.std),
+        ("Quantile", br.quantile(0.9), (x,), lambda x, axis: np.quantile(x, 0.9, axis)),
+        ("Trimmed mean", br.trimmed_mean(), (x,), lambda x, axis: stats.trim_mean(x, 0.2, axis)),
+        ("Proportion", br.proportion(), (1.0 * (x > 1),), np.mean),
+        ("Ratio", "ratio", (x, y), lambda x, y, axis: y.mean(axis) / x.mean(axis)),
+        ("Correlation", "correlation", (x, y), lambda x, y, axis: stats.pearsonr(x, y, axis=axis).statistic),
+        (
+            "Spearman's correlation",
+            "spearman",
+            (x, y),
+            lambda x, y, axis: stats.spearmanrho(x, y, axis=axis).statistic,
         ),
-    }
-    report("BCa of a mean, n = 20,000", ours(x, "mean", "bca"), peers, 25)
-
-    a, b = rng.normal(size=(2, 500))
-    test = f"pvalue(oneway_test(x ~ factor(g), data, distribution = approximate({B})))"
-    peers = {
-        "coin": r_seconds("suppressMessages(library(coin))", test, x=np.r_[a, b], g=np.repeat([0, 1], 500)),
-        "scipy": scipy_permutation((a, b), lambda a, b, axis: b.mean(axis) - a.mean(axis)),
-    }
-    report(
-        "permutation, n = 1,000",
-        lambda workers: br.permutation_test((a, b), workers=workers).pvalue,
-        peers,
-        4,
-    )
-
-    def plain(x):
-        return np.exp(x.mean())
-
-    for n in (30, 1000):
-        x = rng.normal(size=n)
-        report(f"plain callable, n = {n:,}", ours(x, plain), bootstrap_peers(x, plain, None))
-
-
-def others_at(n: int) -> None:
-    x, y = rng.normal(size=(2, n))
-    for name, samples, function in (
-        ("sd", (x,), np.std),
-        ("trimmed_mean", (x,), lambda x, axis: stats.trim_mean(x, 0.2, axis)),
-        ("correlation", (x, y), lambda x, y, axis: stats.pearsonr(x, y, axis=axis).statistic),
-        ("spearman", (x, y), lambda x, y, axis: stats.spearmanrho(x, y, axis=axis).statistic),
     ):
-        job = ours(samples, name, paired=len(samples) > 1)
-        report(f"{name}, n = {n:,}", job, {"scipy": scipy_bootstrap(samples, function, paired=True)})
+        peer = scipy_bootstrap(samples, function, count, paired=True)
+        yield Job(title, ours(samples, name, paired=len(samples) > 1), {"SciPy": peer})
+    peer = scipy_bootstrap((x, y), lambda x, y, axis: y.mean(axis) - x.mean(axis), count)
+    yield Job("Difference of means", ours((x, y), "mean"), {"SciPy": peer})
 
     def batched(x, axis):
         return x.mean(axis) ** 2
 
-    report(
-        f"batched callable, n = {n:,}", ours(x + 1, batched), {"scipy": scipy_bootstrap((x + 1,), batched)}
-    )
-    peer = best_seconds(lambda: StationaryBootstrap(10, x).conf_int(np.mean, B, method="percentile"))
-    report(f"stationary blocks, n = {n:,}", ours(x, "mean", scheme="stationary"), {"arch": peer})
-    peer = r_seconds("library(boot)", f'boot(data$x, function(x, i) mean(x[i]), {B}, sim = "balanced")', x=x)
-    report(f"balanced, n = {n:,}", ours(x, "mean", scheme="balanced"), {"boot": peer})
-    peer = best_seconds(lambda: np.quantile(rng.dirichlet(np.ones(n), 10_000) @ x, [0.025, 0.975]))
-    report(
-        f"Bayesian bootstrap, n = {n:,}",
-        lambda w: br.bayesian_bootstrap(x, "mean", workers=w).interval(),
-        {"numpy": peer},
-    )
-    peer = best_seconds(lambda: resample.jackknife.variance(np.var, x))
-    report(f"jackknife, n = {n:,}", lambda w: br.jackknife(x, "var", workers=w).se, {"resample": peer})
-    test = f"pvalue(symmetry_test(x ~ factor(g) | factor(id), data, distribution = approximate({B})))"
-    pairs = {"x": np.r_[x, y], "g": np.repeat([0, 1], n), "id": np.tile(np.arange(n), 2)}
-    peers = {"coin": r_seconds("suppressMessages(library(coin))", test, **pairs)}
-    peers["scipy"] = scipy_permutation((y - x,), np.mean, permutation_type="samples")
-    report(
-        f"sign flips, n = {n:,}", lambda w: br.permutation_test((x, y), paired=True, workers=w).pvalue, peers
-    )
-    test = f"pvalue(independence_test(y ~ x, data, distribution = approximate({B})))"
-    peers = {"coin": r_seconds("suppressMessages(library(coin))", test, x=x, y=y)}
-    report(
-        f"association, n = {n:,}",
-        lambda w: br.permutation_test((x, y), "correlation", paired=True, workers=w).pvalue,
-        peers,
-    )
-    table = 1 + rng.poisson(n / 20, (4, 5))
+    def plain(x):
+        return np.exp(x.mean())
+
+    def trivial(x):
+        return x[0] + x[-1]
+
+    yield Job("A function with `axis=`", ours(x, batched), {"SciPy": scipy_bootstrap((x,), batched, count)})
+    yield Job("A plain function, against arch", ours(x, plain), {"arch": looping(x, plain)["arch"]})
+    yield Job("A function that takes no time", ours(x, trivial), looping(x, trivial))
+
+
+def schemes(n: int) -> Iterator[Job]:
+    x, count = rng.lognormal(size=n), B if n <= 1000 else 1000
+    strata, cluster = np.arange(n) % 4, np.arange(n) // 5
+
+    def in_boot(option: str) -> dict[str, Peer]:
+        code = f"boot(data$x, function(x, i) mean(x[i]), {count}, {option})"
+        return {"boot": r("library(boot)", code, B / count, x=x, h=strata)}
+
+    def mean_of_strata(*parts, axis):
+        return sum(part.sum(axis) for part in parts) / n
+
+    def mean_of_clusters(totals, sizes, axis):
+        return totals.sum(axis) / sizes.sum(axis)
+
+    peer = scipy_bootstrap([x[strata == h] for h in range(4)], mean_of_strata, count)
+    yield Job("Strata", ours(x, "mean", strata=strata), {"SciPy": peer} | in_boot("strata = data$h"))
+    peer = scipy_bootstrap((np.bincount(cluster, x), np.bincount(cluster)), mean_of_clusters, paired=True)
+    yield Job("Clusters of 5", ours(x, "mean", cluster=cluster), {"SciPy, on their totals": peer})
+    yield Job("Balanced", ours(x, "mean", scheme="balanced"), in_boot('sim = "balanced"'))
+    for scheme, theirs in (
+        ("stationary", arch.StationaryBootstrap),
+        ("circular", arch.CircularBlockBootstrap),
+        ("moving", arch.MovingBlockBootstrap),
+    ):
+        peer = python(
+            lambda theirs=theirs: theirs(5, x).conf_int(np.mean, count, method="percentile"), B / count
+        )
+        yield Job(f"{scheme.capitalize()} blocks", ours(x, "mean", scheme=scheme), {"arch": peer})
+    peers = in_numpy(n, lambda k: rng.normal(rng.choice(x, (k, n)), 0.3).mean(axis=1))
+    yield Job("Smoothed", ours(x, "mean", scheme="smoothed"), peers)
+    peers = in_numpy(n, lambda k: x.mean() + (rng.choice([-1.0, 1.0], (k, n)) * (x - x.mean())).mean(axis=1))
+    yield Job("Wild", ours(x, "mean", scheme="wild"), peers)
+    code = f'boot(data$x, mean, {count}, sim = "parametric", ran.gen = function(x, m) rexp(length(x), 1 / m), mle = 1)'
     peers = {
-        "R": r_seconds(
-            "", f"chisq.test(matrix(data$n, 5), simulate.p.value = TRUE, B = {B})", n=table.ravel()
-        ),
-        "scipy": best_seconds(
-            lambda: stats.chi2_contingency(table, False, method=stats.MonteCarloMethod(n_resamples=B))
+        "boot": r("library(boot)", code, B / count, x=x),
+        "resample": python(
+            lambda: resample.bootstrap.bootstrap(np.mean, x, size=count, method="expon"), B / count
         ),
     }
-    report(
-        f"4 by 5 table, n = {table.sum():,}", lambda w: br.contingency_test(table, workers=w).pvalue, peers
-    )
-
-    def welch(x, y, axis):
-        return (y.mean(axis) - x.mean(axis)) / np.sqrt(x.var(axis) + y.var(axis))
-
-    peers = {"scipy": scipy_bootstrap((x - x.mean(), y - y.mean()), welch)}
-    report(f"bootstrap test, n = {n:,}", lambda w: br.bootstrap_test((x, y), workers=w).pvalue, peers)
-
-
-def others() -> None:
-    for n in (40, 400, 4000):
-        others_at(n)
+    yield Job("Parametric", ours(x, "mean", scheme="parametric", distribution=stats.expon), peers)
+    peers = in_numpy(n, lambda k: rng.dirichlet(np.ones(n), k) @ x)
+    yield Job("Bayesian bootstrap", lambda: br.bayesian_bootstrap(x, "mean").interval(), peers)
+    peer = python(lambda: resample.jackknife.variance(np.var, x))
+    yield Job("Jackknife", lambda: br.jackknife(x, "var").se, {"resample": peer})
 
 
 def memory() -> None:
@@ -177,6 +172,9 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ["targets", "others", "memory"]:
-        globals()[part]()
+    run(headline, (30, 1000, 100_000))
+    run(bca, (30, 1000, 20_000))
+    run(statistics, SIZES)
+    run(schemes, SIZES)
+    if wanted("memory"):
+        memory()

@@ -8,7 +8,6 @@ Each figure is the median over the seeds.
 """
 
 import os
-import sys
 from pathlib import Path
 
 import cmdstanpy
@@ -24,12 +23,17 @@ from bayesresample.timeseries.data import prepare
 from bayesresample.timeseries.model import Run
 from bayesresample.timeseries.priors import SCALES, resolve_priors
 from bayesresample.timeseries.sampling import DEFAULT_DRAWS, DEFAULT_WARMUP, Problem
+from benchmarks.peers import verdict, wanted
 from benchmarks.timing import best_seconds, cpu_seconds, in_new_process
 
 BASELINE = Path(__file__).with_name("explicit_states.stan")
 ARTICLE_FILE = str(Path(br.datasets.__file__).with_name("two_group_article.csv"))
 SERIES = ["series", ARTICLE_FILE, "--time", "time", "--value", "value", "--group", "group", "--independent"]
 COLUMNS = {"time": "time", "value": "value", "group": "group"}
+TARGETS = {
+    24: {"stan": 3, "gibbs": 100, "stan, subjects": 0.25, "gibbs, subjects": 10},
+    240: {"stan": 10, "gibbs": 3000},
+}
 
 
 def baseline(table: pd.DataFrame, seed: int) -> tuple[list[np.ndarray], int]:
@@ -88,7 +92,9 @@ def efficiency() -> None:
         how = dict.fromkeys(("cpu", "ess", "ess_per_cpu"), "median") | {"r_hat": "max", "divergences": "sum"}
         result = pd.DataFrame(rows).groupby("sampler", sort=False).agg(how)
         result["ratio"] = result["ess_per_cpu"] / result.loc["baseline", "ess_per_cpu"]
-        print(f"T = {table['time'].max()}, {len(seeds)} seeds\n{result.round(3)}\n")
+        print(f"T = {table['time'].max()}, {len(seeds)} seeds\n{result.round(3)}")
+        for name, target in TARGETS[table["time"].max()].items():
+            print(f"{name}, T = {table['time'].max()}: {verdict(result.loc[name, 'ratio'], target)}")
 
 
 def whole() -> None:
@@ -128,5 +134,6 @@ def long() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["efficiency", "whole", "long"]:
-        globals()[part]()
+    for part in (efficiency, whole, long):
+        if wanted(f"series {part.__name__}"):
+            part()

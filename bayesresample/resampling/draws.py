@@ -9,7 +9,7 @@ from bayesresample.core.design import Design, Pool
 from bayesresample.core.parallel import spans
 from bayesresample.resampling.random_kernels import tally_units
 
-_BLOCK_BYTES = 2**20
+_BLOCK_BYTES = 2**21
 
 
 @dataclass(frozen=True, eq=False)
