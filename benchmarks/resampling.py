@@ -27,7 +27,7 @@ rng = np.random.default_rng(0)
 def scipy_bootstrap(samples, function, count=B, **options) -> Peer:
     """At its best batch size."""
     options = {"method": "percentile", "n_resamples": count} | options
-    batches = {min(count, max(1, size // len(samples[0]))) for size in (10**5, 10**6)}
+    batches = {min(count, max(1, size // len(samples[0]))) for size in (2 * 10**4, 10**5, 10**6)}
     trials = [
         python(lambda b=b: stats.bootstrap(samples, function, batch=b, **options), B / count) for b in batches
     ]
@@ -148,7 +148,7 @@ def schemes(n: int) -> Iterator[Job]:
     yield Job("Smoothed", ours(x, "mean", scheme="smoothed"), peers)
     peers = in_numpy(n, lambda k: x.mean() + (rng.choice([-1.0, 1.0], (k, n)) * (x - x.mean())).mean(axis=1))
     yield Job("Wild", ours(x, "mean", scheme="wild"), peers)
-    code = f'boot(data$x, mean, {count}, sim = "parametric", ran.gen = function(x, m) rexp(length(x), 1 / m), mle = 1)'
+    code = f'boot(data$x, mean, {count}, "parametric", ran.gen = function(x, m) rexp(length(x), m), mle = 1)'
     peers = {
         "boot": r("library(boot)", code, B / count, x=x),
         "resample": python(

@@ -84,13 +84,16 @@ def steps(count: int) -> Iterator[Job]:
     )
     normal = stats.norm()
 
+    def positive(x):
+        return x > 0
+
     def by_hand() -> tuple[float, float]:
-        values = np.cos(normal.rvs(count))
+        values = positive(normal.rvs(count))
         return values.mean(), stats.sem(values)
 
     yield Job(
         "Monte Carlo",
-        lambda: br.monte_carlo(np.cos, normal, draws=count).interval(),
+        lambda: br.monte_carlo(positive, normal, draws=count).interval(),
         {"SciPy": python(by_hand)},
     )
 

@@ -50,6 +50,10 @@ class Pool:
         return Pool(columns, self.offsets, self.strata)
 
 
+def is_binary(column: np.ndarray) -> bool:
+    return column.dtype.kind in "fb" and bool(((column == 0) | (column == 1)).all())
+
+
 def run_bounds(codes: np.ndarray) -> np.ndarray:
     """Where each run of equal codes begins, then the end."""
     return np.concatenate([[0], np.flatnonzero(codes[1:] != codes[:-1]) + 1, [len(codes)]])

@@ -73,7 +73,7 @@ def spans(total: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
 
 
-def _backend_is_set() -> bool:
+def backend_is_set() -> bool:
     joblib = sys.modules.get("joblib")
     return joblib is not None and type(joblib.parallel.get_active_backend()[0]).__name__ != "LokyBackend"
 
@@ -108,7 +108,7 @@ class Runner:
         share, so it leaves this process only when ``workers`` asks for that. Callables and ``costly``
         work also go to a backend, such as Dask's, that ``joblib.parallel_config`` has set.
         """
-        if (costly or not compiled) and self.workers != 1 and _backend_is_set():
+        if (costly or not compiled) and self.workers != 1 and backend_is_set():
             outcomes = self._on_processes(work, blocks)
         elif compiled:
             outcomes = on_threads(work, blocks, resolve_workers(self.workers))
@@ -121,7 +121,9 @@ class Runner:
             for outcome in outcomes:
                 rows.append(outcome)
                 bar.advance(len(outcome))
-        return np.concatenate(rows)
+        # Each column is kept together in memory, as what follows works on one at a time.
+        stacked = np.empty((sum(map(len, rows)), *rows[0].shape[1:]), rows[0].dtype, order="F")
+        return np.concatenate(rows, out=stacked)
 
     def _on_processes(
         self, work: Callable[[slice], np.ndarray], blocks: Sequence[slice], retries: int = 3
@@ -129,7 +131,7 @@ class Runner:
         import cloudpickle
         import joblib
 
-        workers = -1 if _backend_is_set() and self.workers is None else resolve_workers(self.workers)
+        workers = -1 if backend_is_set() and self.workers is None else resolve_workers(self.workers)
         # As one array the work, with its data, is sent once: joblib maps large arrays into the memory
         # of local workers, and scatters them on Dask.
         packed = np.frombuffer(cloudpickle.dumps(work), dtype=np.uint8)

@@ -15,13 +15,10 @@ from bayesresample.models.model import Model
 from bayesresample.models.rebalancing import Balancer, log_odds_shift, success_class
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.evidence import Evidence
+from bayesresample.resampling.schemes import draw_with_replacement
 from bayesresample.resampling.statistics.base import Statistic
-from bayesresample.resampling.value_schemes import (
-    MadeValues,
-    choose_multipliers,
-    draw_multipliers,
-    stratum_means,
-)
+from bayesresample.resampling.statistics.sum_kernels import perturb
+from bayesresample.resampling.value_schemes import MadeValues, Wild, stratum_means
 
 
 def rebalanced(glm: Glm, balancer: Balancer | None, counts: np.ndarray) -> dict[str, Any]:
@@ -124,58 +121,48 @@ class ModelEvidence(Evidence):
         return super().all_replicates if self.known is None else self.known
 
 
-class _AroundFit(MadeValues):
-    def __init__(self, model: Model, total: int, seed: int) -> None:
-        super().__init__(model.design, total, seed)
-        self.glm, self.mean = model.glm, model.glm.mean
-        self.spread = np.where(model.glm.weights > 0, model.glm.weights, 1) ** -0.5
+def _spread(glm: Glm) -> np.ndarray:
+    """Each row's SD, over that of a row of unit weight."""
+    return np.where(glm.weights > 0, glm.weights, 1) ** -0.5
 
 
-class NewResiduals(_AroundFit):
+class NewResiduals(MadeValues):
     """Residuals over sqrt(1 - leverage), centred, and drawn with replacement within strata."""
 
     def __init__(self, model: Model, total: int, seed: int) -> None:
-        super().__init__(model, total, seed)
-        glm = self.glm
-        # A row with no weight, or that fits itself, has no residual to give.
+        super().__init__(model.design, total, seed)
+        glm = self.glm = model.glm
+        # A row with no weight, or that fits itself, has no residual to give, unless its stratum has no other.
         usable = (glm.weights > 0) & ~np.isnan(glm.left_out_residuals)
-        bounds = np.append(0, np.cumsum(usable))[glm.pool.strata]
+        usable |= stratum_means(glm.pool, usable) == 0
         residuals = glm.modified_residuals[usable]
-        self.residuals = np.append(residuals - stratum_means(Pool((residuals,), None, bounds), residuals), 0)
-        self.first, self.sizes = (
-            np.repeat(part, np.diff(glm.pool.strata)) for part in (bounds[:-1], np.diff(bounds))
+        pool = Pool((residuals,), None, np.append(0, np.cumsum(usable))[glm.pool.strata])
+        self.pool = pool.with_columns(residuals - stratum_means(pool, residuals))
+        self.spread = _spread(glm)
+
+    def make(self, groups: list[int], block: slice) -> list[Sequence[np.ndarray]]:
+        drawn = draw_with_replacement(
+            self.key(groups, block), block, self.pool, self.glm.pool.strata, gathered=True
         )
-
-    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
-        limits = self.sizes[0] if len(self.glm.pool.strata) == 2 else np.maximum(self.sizes, 1)
-        rows = self.first + rng.integers(limits, size=(count, len(self.mean)))
-        return [[self.mean + self.spread * self.residuals.take(rows)]]
+        outcomes = self.pool.columns[0].take(drawn.chosen, mode="clip")
+        perturb(self.glm.mean, self.spread, outcomes, outcomes)
+        return [[outcomes]]
 
 
-class NewSigns(_AroundFit):
-    """The wild bootstrap: each row's own residual, times a random multiplier for its unit."""
-
-    def __init__(self, model: Model, total: int, seed: int, multipliers: str | None) -> None:
-        super().__init__(model, total, seed)
-        glm = self.glm
-        self.multipliers = choose_multipliers(multipliers, glm.pool.n_units)
-        self.residuals = glm.y - self.mean if model.design.clustered else self.spread * glm.modified_residuals
-
-    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
-        pool = self.glm.pool
-        multipliers = draw_multipliers(self.multipliers, rng, (count, pool.n_units))
-        return [
-            [
-                self.mean
-                + self.residuals * (multipliers if pool.offsets is None else multipliers[:, pool.unit_of_row])
-            ]
-        ]
+def new_signs(model: Model, total: int, seed: int, multipliers: str | None) -> Wild:
+    glm = model.glm
+    residuals = glm.y - glm.mean if model.design.clustered else _spread(glm) * glm.modified_residuals
+    return Wild(model.design, total, seed, multipliers, [[(glm.mean, residuals)]])
 
 
-class NewOutcomes(_AroundFit):
+class NewOutcomes(MadeValues):
     """The parametric bootstrap."""
 
-    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
-        glm = self.glm
-        means = np.broadcast_to(self.mean, (count, len(self.mean)))
+    def __init__(self, model: Model, total: int, seed: int) -> None:
+        super().__init__(model.design, total, seed)
+        self.glm = model.glm
+
+    def make(self, groups: list[int], block: slice) -> list[Sequence[np.ndarray]]:
+        glm, rng = self.glm, self.generator(groups, block)
+        means = np.broadcast_to(glm.mean, (block.stop - block.start, len(glm.y)))
         return [[families.simulate(glm.family, means, glm.weights, np.sqrt(glm.dispersion), rng)]]

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from bayesresample.core.checks import check_choice, listing
+from bayesresample.core.design import is_binary
 from bayesresample.errors import InputError
 from bayesresample.models.formulas import Matrices
 
@@ -14,7 +15,7 @@ FAMILIES = (*FITTED, "negative_binomial")
 
 def suggest_family(outcome: np.ndarray) -> str:
     """Whole numbers are counts if they come near zero for their spread. Test scores, say, do not."""
-    if ((outcome == 0) | (outcome == 1)).all():
+    if is_binary(outcome):
         return "binomial"
     whole = (outcome >= 0).all() and (outcome == np.round(outcome)).all()
     return (

@@ -16,7 +16,7 @@ from bayesresample.models.coefficients import (
     ModelEvidence,
     NewOutcomes,
     NewResiduals,
-    NewSigns,
+    new_signs,
     rebalanced,
 )
 from bayesresample.models.formulas import mentioned_columns, parse
@@ -180,7 +180,7 @@ def _plan(model: Model, method: str, total: int, seed: int, multipliers: str | N
     return (
         NewResiduals(model, total, seed)
         if method == "residual"
-        else NewSigns(model, total, seed, multipliers)
+        else new_signs(model, total, seed, multipliers)
     )
 
 

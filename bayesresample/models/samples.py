@@ -11,12 +11,12 @@ import pandas as pd
 from scipy import stats
 
 from bayesresample.core.checks import check_choice
-from bayesresample.core.design import Design
+from bayesresample.core.design import Design, is_binary
 from bayesresample.core.seeds import child_generator
 from bayesresample.errors import InputError
 from bayesresample.models.families import suggest_family
 from bayesresample.models.regressing import regression
-from bayesresample.resampling.estimator import Estimator, is_binary
+from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.statistics.catalogue import NAMED
 from bayesresample.resampling.statistics.ranks import WindowMean
 from bayesresample.samplers.beta import beta_sampler

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from bayesresample.core import random_kernels
 from bayesresample.core.design import run_bounds
 from bayesresample.core.parallel import spans
 from bayesresample.core.seeds import child_key
 from bayesresample.errors import InputError
-from bayesresample.resampling import random_kernels
 
 MOST_EXACT = 50_000_000
 _CHECKPOINT = 256

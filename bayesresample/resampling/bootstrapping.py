@@ -18,7 +18,7 @@ from bayesresample.resampling.draws import Plan
 from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
 from bayesresample.resampling.evidence import Evidence
 from bayesresample.resampling.schemes import Balanced, Blocks, Ordinary
-from bayesresample.resampling.value_schemes import Parametric, Smoothed, Wild
+from bayesresample.resampling.value_schemes import Parametric, Smoothed, Wild, fitted_to
 
 BLOCK_SCHEMES = ("moving", "circular", "stationary")
 SCHEMES = ("ordinary", "stratified", "cluster", "balanced", "smoothed", "parametric", "wild", *BLOCK_SCHEMES)
@@ -128,7 +128,7 @@ def _plan(
     if scheme == "parametric":
         return Parametric(design, total, seed, given["distribution"])
     if scheme == "wild":
-        return Wild(design, total, seed, given["multipliers"], line=_wild_fits_line(estimator))
+        return Wild(design, total, seed, given["multipliers"], fitted_to(design, _wild_fits_line(estimator)))
     return (Balanced if scheme == "balanced" else Ordinary)(design, total, seed)
 
 

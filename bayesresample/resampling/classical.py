@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from bayesresample.core.design import is_binary
 from bayesresample.core.intervals import Limit
 from bayesresample.core.scores import normal_score, wilson
 from bayesresample.errors import InputError
-from bayesresample.resampling.estimator import Estimator, is_binary
+from bayesresample.resampling.estimator import Estimator
 
 TITLES = {
     "student": "Student t",

@@ -2,12 +2,16 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesresample.core.design import Design, Pool
 from bayesresample.core.parallel import spans
-from bayesresample.resampling.random_kernels import tally_units
+from bayesresample.core.random_kernels import tally_units
+
+if TYPE_CHECKING:
+    from bayesresample.resampling.statistics.base import Statistic
 
 _BLOCK_BYTES = 2**21
 
@@ -79,14 +83,19 @@ class Plan(ABC):
     def draws(self, block: slice, gathered: bool) -> list[Draw]:
         """One draw for each group. ``gathered`` says that the statistic wants rows rather than weights."""
 
-    def blocks(self, gathered: bool, cost: int) -> list[slice]:
-        """Blocks that fit the processor's cache, yet are long enough to hide Python's share of the work."""
-        rows = self.design.n_rows
-        if gathered or self.fixed_blocks:
-            return spans(self.total, min(2**17 // rows, 1000 if self.fixed_blocks else 250))
+    def blocks(self, gathered: bool, statistic: "Statistic") -> list[slice]:
+        """Blocks that fit the processor's cache, yet are long enough to hide Python's share of the work.
+
+        A function that is not vectorized may be slow, so it gets short blocks, which workers can share.
+        """
+        rows, cost = self.design.n_rows, statistic.cost
+        if self.fixed_blocks:
+            return spans(self.total, min(2**17 // rows, 2500 if self.thread_safe else 250))
+        if gathered:
+            return spans(self.total, min(2**17 // rows, 2500 if statistic.vectorized else 250))
         quarter = -(-self.total // 4)
         length = min(
-            max(int(_BLOCK_BYTES / (rows * self.bytes_per_row)), 4),
+            max(int(_BLOCK_BYTES / (rows * self.bytes_per_row + statistic.scratch)), 4),
             max(quarter, 2**19 // (rows * cost)),
             20_000,
         )

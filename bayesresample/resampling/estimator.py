@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesresample.core.checks import check_choice, listing
-from bayesresample.core.design import Design
+from bayesresample.core.design import Design, is_binary
 from bayesresample.core.parallel import Runner
 from bayesresample.errors import InputError
 from bayesresample.resampling.draws import Draw, Plan
@@ -46,7 +46,7 @@ class Estimator:
             values = [value for groups in reductions for value in self._contrasted(groups)]
         if len(values) == 1:
             return values[0].reshape(len(values[0]), -1)
-        return np.hstack(np.broadcast_arrays(*(value.reshape(len(value), -1) for value in values)))
+        return np.vstack(np.broadcast_arrays(*(value.reshape(len(value), -1).T for value in values))).T
 
     def _contrasted(self, groups: list[Any]) -> list[np.ndarray]:
         finish = self.statistic.finish
@@ -77,7 +77,8 @@ class Estimator:
                 f"{MOST_STORED:,} values. Ask for fewer."
             )
         compiled = self.statistic.compiled and plan.thread_safe
-        return runner.run(work, plan.blocks(gathered, self.statistic.cost), compiled=compiled, task=task)
+        blocks = plan.blocks(gathered, self.statistic)
+        return runner.run(work, blocks, compiled=compiled, task=task)
 
     @cached_property
     def whole(self) -> list[Draw]:
@@ -194,10 +195,6 @@ def _numeric(design: Design, statistic: Statistic) -> Design:
         columns.append(column.astype(float, copy=False))
     unchanged = all(new is old for new, old in zip(columns, design.columns, strict=True))
     return design if unchanged else replace(design, columns=tuple(columns))
-
-
-def is_binary(column: np.ndarray) -> bool:
-    return column.dtype.kind in "fb" and bool(((column == 0) | (column == 1)).all())
 
 
 def _indicator(column: np.ndarray, name: str, of: Any) -> np.ndarray:

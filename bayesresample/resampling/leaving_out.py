@@ -9,6 +9,7 @@ from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import child_generator
 from bayesresample.resampling.draws import Draw, Plan
 from bayesresample.resampling.estimator import Estimator
+from bayesresample.resampling.statistics.base import Statistic
 
 # Without a shortcut, BCa leaves out random parts rather than single units once there are more than this.
 _EXACT_UP_TO = {True: 3000, False: 1000}
@@ -106,8 +107,10 @@ def _in_random_parts(
 class LeaveOutParts(LeaveOut):
     """Parts may differ in size, and gathered rows must not differ within a block."""
 
-    def blocks(self, gathered: bool, cost: int) -> list[slice]:
-        return [slice(r, r + 1) for r in range(self.total)] if gathered else super().blocks(gathered, cost)
+    def blocks(self, gathered: bool, statistic: Statistic) -> list[slice]:
+        return (
+            [slice(r, r + 1) for r in range(self.total)] if gathered else super().blocks(gathered, statistic)
+        )
 
 
 def skew(estimator: Estimator, seed: int, runner: Runner, tolerance: np.ndarray) -> Skew:

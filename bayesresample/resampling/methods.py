@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesresample.core.checks import check_choice, listing
+from bayesresample.core.design import is_binary
 from bayesresample.core.intervals import Interval, Limit, interval_from, quantile_and_error
 from bayesresample.core.scores import normal_score
 from bayesresample.errors import InputError
 from bayesresample.resampling import classical, limits
 from bayesresample.resampling.defaults import on_log_scale, unstudentized_method
 from bayesresample.resampling.draws import Draw
-from bayesresample.resampling.estimator import is_binary
 from bayesresample.resampling.evidence import Evidence
 from bayesresample.resampling.schemes import Blocks
 from bayesresample.resampling.statistics.smooth import Smooth

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesresample.core import random_kernels
 from bayesresample.core.design import Design, Pool
 from bayesresample.core.parallel import spans
 from bayesresample.core.seeds import child_key
-from bayesresample.resampling import random_kernels
 from bayesresample.resampling.draws import Draw, Plan
 from bayesresample.resampling.statistics.sum_kernels import scale_within_strata
 

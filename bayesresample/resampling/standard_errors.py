@@ -21,31 +21,38 @@ def with_formula_errors(estimator: Estimator, draws: Sequence[Draw]) -> np.ndarr
 
     For a mean this is s / sqrt(n), and for a difference of means Welch's formula.
     """
-    if _is_plain_mean(estimator, draws):
+    if _is_plain_mean(estimator):
         return _plain_means(estimator, draws)
     return _by_linearisation(estimator, draws)
 
 
-def _is_plain_mean(estimator: Estimator, draws: Sequence[Draw]) -> bool:
+def _is_plain_mean(estimator: Estimator) -> bool:
     design = estimator.design
-    independent_rows = design.unit is None and design.stratum is None and not draws[0].pool.is_made
-    return independent_rows and estimator.is_mean and estimator.contrast != "ratio"
+    return (
+        design.unit is None and design.stratum is None and estimator.is_mean and estimator.contrast != "ratio"
+    )
+
+
+def _mean_and_variance(
+    estimator: Estimator, draw: Draw, columns: tuple[int, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    n = draw.pool.n_rows
+    if draw.pool.is_made:
+        moments = estimator.statistic.reduce(draw, columns)
+        return moments.mean(), np.maximum(moments.variance, 0) / n
+    features, centres = estimator.statistic.prepared(draw.pool, columns)
+    sums = np.zeros((2, len(draw)))
+    add_sums_and_squares(features[0, 1], draw.weights, sums)
+    shift, square = sums / n
+    return centres[0] + shift, np.maximum(square - shift * shift, 0) / (n - 1)
 
 
 def _plain_means(estimator: Estimator, draws: Sequence[Draw]) -> np.ndarray:
     """The commonest case, three times quicker: one pass over the counts gives both the mean and its error."""
-    means = []
-    variances = []
-    counts = [draw.weights for draw in draws]
-    for columns in estimator.column_sets:
-        for draw, weights in zip(draws, counts, strict=True):
-            features, centres = estimator.statistic.prepared(draw.pool, columns)
-            n = draw.pool.n_rows
-            sums = np.zeros((2, len(weights)))
-            add_sums_and_squares(features[0, 1], weights, sums)
-            shift, square = sums / n
-            means.append(centres[0] + shift)
-            variances.append(np.maximum(square - shift * shift, 0) / (n - 1))
+    both = [
+        _mean_and_variance(estimator, draw, columns) for columns in estimator.column_sets for draw in draws
+    ]
+    means, variances = zip(*both, strict=True)
     shape = (len(estimator.column_sets), len(draws), -1)
     mean, variance = np.reshape(means, shape), np.reshape(variances, shape)
     if len(draws) > 1 and estimator.contrast:
@@ -68,8 +75,13 @@ def _gradients(
     estimator: Estimator, groups: list[Moments], group: int, features: np.ndarray
 ) -> list[np.ndarray]:
     """The derivative, (replicate, component), with respect to each of one group's sums."""
-    gradients = []
+    gradients, rows_are_units = [], estimator.design.unit is None
     for term, size in enumerate(np.abs(features[0]).max(axis=1)):
+        if term == 0 and rows_are_units:  # Their counts are all one, so they add no variance.
+            gradients.append(
+                np.zeros((len(groups[0].weight), len(estimator.labels) // len(estimator.column_sets)))
+            )
+            continue
         step = 1e-30 * (size or 1)
         nudged: Reductions = [[m.nudged(term, step) if g == group else m for g, m in enumerate(groups)]]
         gradients.append(estimator.combine(nudged).imag / step)

@@ -155,27 +155,37 @@ def check_options(alternative: str, adjust: str | None) -> None:
 
 def count_tails(observed: np.ndarray, null: np.ndarray, tolerance: np.ndarray, alternative: str) -> Tails:
     """Ties count as extreme. Two-sided is twice the smaller tail."""
-    above = np.count_nonzero(null >= observed - tolerance, axis=0)
-    below = np.count_nonzero(null <= observed + tolerance, axis=0)
+    above = np.array(
+        [np.count_nonzero(own >= least) for own, least in zip(null.T, observed - tolerance, strict=True)]
+    )
+    below = np.array(
+        [np.count_nonzero(own <= most) for own, most in zip(null.T, observed + tolerance, strict=True)]
+    )
     counts = {"greater": above, "less": below, "two-sided": np.minimum(above, below)}[alternative]
     return Tails(counts, len(null), np.full(len(observed), 1 + (alternative == "two-sided")))
+
+
+def _centre_and_spread(observed: float, null: np.ndarray) -> tuple[float, float]:
+    values = np.append(null, observed)
+    if not (finite := np.isfinite(values)).all():
+        values = values[finite]
+    values -= (centre := values.sum() / max(len(values), 1))
+    return centre, np.sqrt(np.square(values, out=values).sum() / max(len(values), 1))
 
 
 def max_t(
     observed: np.ndarray, null: np.ndarray, tolerance: np.ndarray, alternative: str, own: Tails
 ) -> Tails:
     """Westfall and Young's (1993) step-down adjustment, on components standardised by their null spread."""
-    scores = np.vstack([observed, null])
-    finite = np.isfinite(scores)
-    count = np.maximum(finite.sum(axis=0), 1)
-    scores -= scores.sum(axis=0, where=finite) / count
-    spread = np.sqrt((scores**2).sum(axis=0, where=finite) / count)
-    spread = np.where(spread > tolerance, spread, np.finfo(float).max)
-    scores = {"greater": np.positive, "less": np.negative, "two-sided": np.abs}[alternative](scores) / spread
-    order = np.argsort(scores[0])
-    largest = np.maximum.accumulate(scores[1:, order], axis=1)
-    counts = np.empty(len(order))
-    counts[order] = (largest >= (scores[0] - tolerance / spread)[order]).sum(axis=0)
+    oriented = {"greater": np.positive, "less": np.negative, "two-sided": np.abs}[alternative]
+    centres, spreads = np.transpose(list(map(_centre_and_spread, observed, null.T)))
+    spreads = np.where(spreads > tolerance, spreads, np.finfo(float).max)
+    scores = oriented(observed - centres) / spreads
+    order = np.argsort(scores)
+    counts, largest = np.empty(len(order)), np.full(len(null), -np.inf)
+    for k in order:
+        np.maximum(largest, oriented(null[:, k] - centres[k]) / spreads[k], out=largest)
+        counts[k] = np.count_nonzero(largest >= scores[k] - tolerance[k] / spreads[k])
     # No p-value may fall below its unadjusted one, or below that of a more extreme component.
     counts[order] = np.maximum.accumulate(counts[order][::-1])[::-1]
     floor = own.factors * own.counts >= counts

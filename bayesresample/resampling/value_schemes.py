@@ -7,37 +7,26 @@ from typing import Any
 
 import numpy as np
 
+from bayesresample.core import random_kernels
 from bayesresample.core.checks import check_choice
 from bayesresample.core.design import Design, Pool
-from bayesresample.core.seeds import child_generator
+from bayesresample.core.seeds import child_generator, child_key
 from bayesresample.errors import InputError
 from bayesresample.resampling.draws import Draw, Plan
+from bayesresample.resampling.schemes import draw_with_replacement
+from bayesresample.resampling.statistics.sum_kernels import add_multiple, perturb
 
 _ROOT_5 = 5**0.5
-# Values with mean 0 and variance 1, each as likely as the others unless chances are given.
-MULTIPLIERS: dict[str, tuple[Sequence[float], Sequence[float] | None]] = {
-    "rademacher": ([-1.0, 1.0], None),
-    "webb": ([sign * (k / 2) ** 0.5 for sign in (-1, 1) for k in (1, 2, 3)], None),
-    "mammen": ([(1 - _ROOT_5) / 2, (1 + _ROOT_5) / 2], [(5 + _ROOT_5) / 10, (5 - _ROOT_5) / 10]),
+# Values with mean 0 and variance 1, and the chance of coming before each.
+MULTIPLIERS = {
+    "rademacher": ([-1.0, 1.0], [0, 1 / 2]),
+    "webb": ([sign * (k / 2) ** 0.5 for sign in (-1, 1) for k in (1, 2, 3)], [k / 6 for k in range(6)]),
+    "mammen": ([(1 - _ROOT_5) / 2, (1 + _ROOT_5) / 2], [0, (5 + _ROOT_5) / 10]),
 }
 # With fewer units than this, two-valued multipliers give too few different replicates.
 _WEBB_BELOW = 13
-
-
-def choose_multipliers(name: str | None, n_units: int) -> str:
-    if name is None:
-        return "webb" if n_units < _WEBB_BELOW else "rademacher"
-    return check_choice("multipliers", name, MULTIPLIERS)
-
-
-def draw_multipliers(name: str, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
-    values, chances = MULTIPLIERS[name]
-    chosen = (
-        rng.integers(len(values), size=shape, dtype=np.uint8)
-        if chances is None
-        else rng.random(shape) > chances[0]
-    )
-    return np.take(values, chosen)
+# For each group and column: the fitted values and the residuals.
+Fitted = Sequence[Sequence[tuple[np.ndarray, np.ndarray]]]
 
 
 def stratum_means(pool: Pool, column: np.ndarray) -> np.ndarray:
@@ -58,19 +47,19 @@ class MadeValues(Plan):
         self.seed = seed
 
     @abstractmethod
-    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
-        """New columns, shaped (replicate, row), for each group of one independent block."""
+    def make(self, groups: list[int], block: slice) -> list[Sequence[np.ndarray]]:
+        """New columns, shaped (replicate, row), for each group of one independent block of groups."""
+
+    def key(self, groups: list[int], block: slice, purpose: int = 0) -> np.uint64:
+        return child_key(self.seed, 1, groups[0], block.start, purpose)
+
+    def generator(self, groups: list[int], block: slice) -> np.random.Generator:
+        return child_generator(self.seed, 1, groups[0], block.start)
 
     def draws(self, block: slice, gathered: bool) -> list[Draw]:
-        rng = child_generator(self.seed, 1, block.start)
-        design = self.design
-        made = [
-            columns
-            for groups in design.blocks
-            for columns in self.make(groups, block.stop - block.start, rng)
-        ]
+        made = [columns for groups in self.design.blocks for columns in self.make(groups, block)]
         return [
-            Draw.whole(pool.with_columns(*columns)) for pool, columns in zip(design.pools, made, strict=True)
+            Draw.whole(pool.with_columns(*own)) for pool, own in zip(self.design.pools, made, strict=True)
         ]
 
 
@@ -96,45 +85,63 @@ class Smoothed(MadeValues):
             width = 0.9 * deviations.shape[1] ** -0.2 if bandwidth is None else bandwidth
             # The triangular factor is a square root of the covariance, even of a singular one.
             root = np.transpose(np.linalg.qr(deviations.T, mode="r")) / np.sqrt(deviations.shape[1])
-            self.parts[groups[0]] = means, deviations / np.hypot(1, width), root * width / np.hypot(1, width)
+            shrink = 1 / np.hypot(1, width)
+            self.parts[groups[0]] = means + shrink * deviations, shrink * width * root
 
-    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
-        means, deviations, root = self.parts[groups[0]]
-        strata = self.design.pools[groups[0]].strata
-        sizes = np.diff(strata)
-        limits = sizes[0] if len(sizes) == 1 else np.repeat(sizes, sizes)
-        rows = np.repeat(strata[:-1], sizes) + rng.integers(limits, size=(count, strata[-1]))
-        noise = np.einsum("ij,j...->i...", root, rng.standard_normal((root.shape[1], *rows.shape)))
-        values = means[:, None] + deviations.take(rows, axis=1) + noise
+    def make(self, groups: list[int], block: slice) -> list[Sequence[np.ndarray]]:
+        shrunk, root = self.parts[groups[0]]
+        pool = self.design.pools[groups[0]]
+        rows = draw_with_replacement(self.key(groups, block), block, pool, pool.strata, gathered=True).chosen
+        values, noise = shrunk.take(rows, axis=1, mode="clip"), np.empty(rows.size)
+        key = self.key(groups, block, 1)
+        for source, loadings in enumerate(root.T):
+            random_kernels.draw_normals(key, source * rows.size, noise)
+            for column, loading in zip(values, loadings, strict=True):
+                add_multiple(column.reshape(-1), True, loading, noise)
         return [list(columns) for columns in np.split(values, len(groups))]
 
 
-class Wild(MadeValues):
-    """Fitted values plus residuals times one random multiplier per unit (Wu, 1986).
-
-    The fit is each column's mean within its stratum or, with ``line``, the second column's line on the first.
-    """
-
-    def __init__(self, design: Design, total: int, seed: int, multipliers: str | None, line: bool) -> None:
-        super().__init__(design, total, seed)
-        self.multipliers = choose_multipliers(multipliers, min(pool.n_units for pool in design.layouts))
-        self.fitted = [[stratum_means(pool, column) for column in pool.columns] for pool in design.pools]
-        for pool, fitted in zip(design.pools, self.fitted, strict=True) if line else ():
+def fitted_to(design: Design, line: bool) -> Fitted:
+    """Each column's mean within its stratum or, with ``line``, the second column's line on the first."""
+    fitted = []
+    for pool in design.pools:
+        fits = [stratum_means(pool, column) for column in pool.columns]
+        if line:
             x, y = (column - column.mean() for column in pool.columns)
-            fitted[:] = pool.columns[0], pool.columns[1].mean() + x * (x @ y) / (x @ x)
+            fits = [pool.columns[0], pool.columns[1].mean() + x * (x @ y) / (x @ x)]
+        fitted.append([(fit, column - fit) for fit, column in zip(fits, pool.columns, strict=True)])
+    return fitted
 
-    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
-        multipliers = draw_multipliers(self.multipliers, rng, (count, self.design.pools[groups[0]].n_units))
+
+class Wild(MadeValues):
+    """Fitted values plus residuals times one random multiplier per unit (Wu, 1986)."""
+
+    def __init__(
+        self, design: Design, total: int, seed: int, multipliers: str | None, fitted: Fitted
+    ) -> None:
+        super().__init__(design, total, seed)
+        if multipliers is None:
+            multipliers = (
+                "webb" if min(pool.n_units for pool in design.layouts) < _WEBB_BELOW else "rademacher"
+            )
+        values, chances = MULTIPLIERS[check_choice("multipliers", multipliers, MULTIPLIERS)]
+        self.values, self.cuts = np.array(values), np.multiply(chances, 2**32).astype(np.uint32)
+        self.fitted = fitted
+
+    def make(self, groups: list[int], block: slice) -> list[Sequence[np.ndarray]]:
+        multipliers = np.empty((block.stop - block.start, self.design.pools[groups[0]].n_units))
+        words = random_kernels.word_buffer()
+        random_kernels.draw_among(
+            self.key(groups, block), self.values, self.cuts, words, multipliers.reshape(-1)
+        )
         made: list[Sequence[np.ndarray]] = []
         for group in groups:
             pool = self.design.pools[group]
-            by_row = multipliers if pool.offsets is None else multipliers[:, pool.unit_of_row]
-            made.append(
-                [
-                    fit + by_row * (seen - fit)
-                    for fit, seen in zip(self.fitted[group], pool.columns, strict=True)
-                ]
-            )
+            by_row = multipliers if pool.offsets is None else multipliers.take(pool.unit_of_row, axis=1)
+            columns = [np.empty_like(by_row) for _ in pool.columns]
+            for column, (fit, residuals) in zip(columns, self.fitted[group], strict=True):
+                perturb(fit, residuals, by_row, column)
+            made.append(columns)
         return made
 
 
@@ -156,9 +163,9 @@ class Parametric(MadeValues):
         self.thread_safe = all(hasattr(model, "rvs") or hasattr(model, "sample") for model in given)
         self.samplers = [_sampler(model, pool) for model, pool in zip(given, design.pools, strict=True)]
 
-    def make(self, groups: list[int], count: int, rng: np.random.Generator) -> list[Sequence[np.ndarray]]:
-        pool = self.design.pools[groups[0]]
-        values = np.asarray(self.samplers[groups[0]](count, rng), dtype=float)
+    def make(self, groups: list[int], block: slice) -> list[Sequence[np.ndarray]]:
+        pool, count = self.design.pools[groups[0]], block.stop - block.start
+        values = np.asarray(self.samplers[groups[0]](count, self.generator(groups, block)), dtype=float)
         if values.size != count * pool.n_rows * len(pool.columns):
             raise InputError(
                 f"distribution= must give {len(pool.columns)} column(s) of {pool.n_rows} values, like the "

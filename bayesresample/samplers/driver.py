@@ -9,10 +9,11 @@ from typing import TypedDict, Unpack
 
 import numpy as np
 
+from bayesresample.core import random_kernels
 from bayesresample.core.checks import check_count, check_keywords
 from bayesresample.core.parallel import on_threads, resolve_workers
 from bayesresample.core.progress import Progress
-from bayesresample.core.seeds import Rng, child_generator, resolve_seed
+from bayesresample.core.seeds import Rng, child_generator, child_key, resolve_seed
 from bayesresample.errors import InputError
 
 MOST_VALUES = 500_000_000
@@ -71,6 +72,18 @@ def settle(dimension: int = 1, usual_draws: int = DEFAULT_DRAWS, **options: Unpa
     return settings
 
 
+class Stream:
+    """Numbers from a counter-based kernel. They do not depend on how many are taken at a time."""
+
+    def __init__(self, fill: Callable[..., None], seed: int, *key: int) -> None:
+        self.fill, self.key, self.position = fill, child_key(seed, *key), 0
+
+    def __call__(self, count: int) -> np.ndarray:
+        self.fill(self.key, self.position, out := np.empty(count))
+        self.position += count
+        return out
+
+
 class Chain(ABC):
     """A state and its random streams. Proposals and thresholds have a stream each."""
 
@@ -78,7 +91,8 @@ class Chain(ABC):
     fixed_block = 0  # steps; set where the draws depend on how the steps are cut into blocks
 
     def __init__(self, settings: Settings, index: int) -> None:
-        self.rng, self.threshold_rng = (child_generator(settings.seed, index, k) for k in (0, 1))
+        self.rng = child_generator(settings.seed, index, 0)
+        self.thresholds = Stream(random_kernels.draw_exponentials, settings.seed, index, 1)
 
     @abstractmethod
     def advance(self, steps: int) -> tuple[np.ndarray, int]:
@@ -107,8 +121,9 @@ def run_chains(chains: Sequence[Chain], settings: Settings, warmup: int) -> tupl
             ):
                 runs.append(run)
                 bar.advance(warmup + steps)
-    draws, accepted = zip(*runs, strict=True)
-    return np.stack(draws), sum(accepted) / (len(chains) * steps)
+    blocks, accepted = zip(*runs, strict=True)
+    draws = np.concatenate([block for own in blocks for block in own])
+    return draws.reshape(len(chains), -1, *draws.shape[1:]), sum(accepted) / (len(chains) * steps)
 
 
 def _run(
@@ -117,7 +132,7 @@ def _run(
     warmup: int,
     tell: Callable[[int], None] | None = None,
     stop: Event | None = None,
-) -> tuple[np.ndarray, int]:
+) -> tuple[list[np.ndarray], int]:
     kept, accepted, thin = [], 0, settings.thin
     done = -warmup
     end = settings.draws * thin
@@ -136,4 +151,4 @@ def _run(
             size = min(8 * size, _BLOCK)
         if tell:
             tell(steps)
-    return np.concatenate(kept) if kept else np.empty(0), accepted
+    return kept, accepted

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bayesresample.core import random_kernels
 from bayesresample.core.checks import listing
 from bayesresample.core.intervals import Interval
 from bayesresample.errors import InputError
-from bayesresample.samplers.driver import DEFAULT_WARMUP, Chain, Settings, run_chains
+from bayesresample.samplers.driver import DEFAULT_WARMUP, Chain, Settings, Stream, run_chains
 from bayesresample.samplers.finite_chain import MOST_DENSE, FiniteChain
 from bayesresample.samplers.kernels import step_among_states
 from bayesresample.samplers.result import ChainPosterior
@@ -104,13 +105,14 @@ class _Walker(Chain):
     def __init__(self, settings: Settings, index: int, table: tuple[np.ndarray, ...], state: int) -> None:
         super().__init__(settings, index)
         self.table, self.state = table, state
+        self.uniforms = Stream(random_kernels.draw_uniforms, settings.seed, index, 2)
 
     def advance(self, steps: int) -> tuple[np.ndarray, int]:
-        states = np.empty(steps, dtype=np.int32)
-        thresholds = self.threshold_rng.standard_exponential(steps)
-        accepted = step_among_states(self.table, self.state, self.rng.random(steps), thresholds, states)
-        self.state = int(states[-1])
-        return states, accepted
+        path = np.empty(steps + 1, dtype=np.uint32)
+        path[0] = self.state
+        accepted = step_among_states(self.table, self.uniforms(steps), self.thresholds(steps), path)
+        self.state = int(path[-1])
+        return path[1:].view(np.int32), accepted
 
 
 def _starts(chain: FiniteChain, initial: Any, count: int) -> list[int]:

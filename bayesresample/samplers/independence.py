@@ -50,7 +50,7 @@ class _Independent(Chain):
         candidates, log_weights = self.offer(steps + 1, self.rng)
         candidates[0], log_weights[0] = self.state, self.log_weight
         chosen = np.empty(steps, dtype=np.intp)
-        accepted = step_among_candidates(log_weights, self.threshold_rng.standard_exponential(steps), chosen)
+        accepted = step_among_candidates(log_weights, self.thresholds(steps), chosen)
         self.state = candidates[chosen[-1]]
         self.log_weight = log_weights[chosen[-1]]
         return candidates.take(chosen, axis=0), accepted

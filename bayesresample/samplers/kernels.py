@@ -12,6 +12,8 @@ from numba import types
 
 from bayesresample.core.compiled import kernel, kernel_of_type
 
+_STRETCHES, _ONE = 7, np.uint64(1)
+
 
 @kernel
 def accepts(log_ratio: float, threshold: float) -> bool:
@@ -20,28 +22,49 @@ def accepts(log_ratio: float, threshold: float) -> bool:
 
 
 @kernel
-def step_among_states(
-    moves: tuple, state: int, uniforms: np.ndarray, thresholds: np.ndarray, out: np.ndarray
-) -> int:
-    """Walk on finite states, and count the moves accepted.
+def _step(moves: tuple, here: np.uint32, uniform: float, threshold: float) -> tuple[np.uint32, bool]:
+    bounds, cumulative, destination, log_ratio = moves
+    move = np.uint64(bounds[here])
+    span = np.uint64(bounds[np.uint64(here) + _ONE]) - move
+    while span > _ONE:  # A search by halves, with no branch on the random number to be mispredicted.
+        half = span >> _ONE
+        move += half * np.uint64(cumulative[move + half - _ONE] <= uniform)
+        span -= half
+    taken = accepts(log_ratio[move], threshold)
+    return np.uint32(here ^ ((here ^ destination[move]) * np.uint32(taken))), taken
+
+
+@kernel
+def step_among_states(moves: tuple, uniforms: np.ndarray, thresholds: np.ndarray, path: np.ndarray) -> int:
+    """Walk on finite states from the first entry of ``path``, and count the moves accepted.
 
     Each state's proposals are a run of ``moves``: their bounds, cumulative probabilities, destinations
     and log acceptance ratios.
+
+    A step waits for the one before, which leaves a processor mostly idle. So stretches of the path are
+    walked side by side from a guess. Each is then walked again from its true start, until the two walks
+    meet: they share their random numbers, so from there on they are one. The path is that of a single walk.
     """
-    bounds, cumulative, destination, log_ratio = moves
-    accepted, here = 0, np.uint32(state)
-    for step in range(len(out)):
-        move = np.uint32(bounds[here])
-        span = np.uint32(bounds[here + np.uint32(1)] - move)
-        while span > 1:  # A search by halves, with no branch on the random number to be mispredicted.
-            half = np.uint32(span >> np.uint32(1))
-            move = np.uint32(
-                move + half * np.uint32(cumulative[np.uint32(move + half - 1)] <= uniforms[step])
+    accepted, length = 0, np.uint64(len(uniforms) // _STRETCHES)
+    start = path[0]
+    for k in range(length):
+        for stretch in range(_STRETCHES):
+            step = np.uint64(stretch) * length + np.uint64(k)
+            path[step + _ONE], taken = _step(
+                moves, path[step] if k else start, uniforms[step], thresholds[step]
             )
-            span = np.uint32(span - half)
-        taken = accepts(log_ratio[move], thresholds[step])
-        here = np.uint32(here ^ ((here ^ destination[move]) * np.uint32(taken)))
-        out[step], accepted = here, accepted + taken
+            accepted += taken
+    for stretch in range(1, _STRETCHES + 1):
+        step, guess = np.uint64(stretch) * length, start
+        walked = stretch < _STRETCHES  # The last is what is left over.
+        end = step + length if walked else np.uint64(len(uniforms))
+        while step < end and not (walked and guess == path[step]):
+            if walked:
+                guess, taken = _step(moves, guess, uniforms[step], thresholds[step])
+                accepted -= taken
+            path[step + _ONE], taken = _step(moves, path[step], uniforms[step], thresholds[step])
+            accepted += taken
+            step += _ONE
     return accepted
 
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesresample.core.checks import check_choice, check_count
+from bayesresample.core.design import is_binary
 from bayesresample.core.intervals import Interval, around, interval_from
-from bayesresample.core.parallel import Runner, spans
+from bayesresample.core.parallel import Runner, backend_is_set, on_threads, resolve_workers, spans
 from bayesresample.core.result import Estimates
 from bayesresample.core.scores import wilson
 from bayesresample.core.seeds import Rng, child_generator, resolve_seed
@@ -32,11 +33,11 @@ class MonteCarloResult(Estimates):
     estimate: float
     se: float
     seed: int
-    notes: Sequence[str]
+    notes: list[str]
 
     @cached_property
     def _is_probability(self) -> bool:
-        return bool(((self.values == 0) | (self.values == 1)).all())
+        return all(is_binary(self.values[block]) for block in spans(len(self.values), 2**15))
 
     @property
     def _components(self) -> tuple[Sequence[str], bool]:
@@ -93,29 +94,37 @@ def monte_carlo(
             "monte_carlo takes a function, then a SciPy distribution or a simulator (size, rng)."
         )
 
-    def draw(count: int, key: int) -> np.ndarray:
-        own = child_generator(seed, key)
-        is_scipy = batches.is_distribution(distribution)
-        return (
-            batches.draw_from(distribution, count, own) if is_scipy else np.asarray(distribution(count, own))
-        )
+    is_scipy = batches.is_distribution(distribution)
 
-    evaluate = batches.on_rows(function, draw(101, total))
-    values = Runner(workers, progress).run(
-        lambda block: evaluate(draw(max(block.stop - block.start, 2), block.start))[
-            : block.stop - block.start
-        ],
-        spans(total, 2**15),
-        compiled=False,
-        task="Simulating",
-    )
-    if values.shape != (total,) or not np.isfinite(values).all():
+    def draw(block: slice) -> np.ndarray:
+        own, count = child_generator(seed, block.start), block.stop - block.start
+        size = max(count, 2)  # SciPy drops the axis of a single draw.
+        return (
+            batches.draw_from(distribution, size, own) if is_scipy else np.asarray(distribution(size, own))
+        )[:count]
+
+    evaluate = batches.on_rows(function, draw(slice(total, total + 101)))
+    runner, blocks = Runner(workers, progress), spans(total, 2**15)
+    if is_scipy and workers is None and not backend_is_set():
+        # SciPy draws on threads, a few blocks ahead. The user's function stays on this one.
+        drawn = (
+            own
+            for ahead in spans(len(blocks), 64)
+            for own in on_threads(draw, blocks[ahead], resolve_workers(None))
+        )
+        values = runner.run(lambda block: evaluate(next(drawn)), blocks, compiled=False, task="Simulating")
+    else:
+        values = runner.run(lambda block: evaluate(draw(block)), blocks, compiled=False, task="Simulating")
+    with np.errstate(all="ignore"):
+        estimate = float(values.mean())
+    if values.shape != (total,) or not math.isfinite(estimate):
         raise InputError("The function must give one finite number, or true or false, for each draw.")
-    estimate, notes = float(values.mean()), []
-    squares = (values - estimate) ** 2
-    if total >= 1000 and squares.max() > 0.1 * squares.sum() and ((values != 0) & (values != 1)).any():
+    scatter = float(sum(np.square(values[block] - estimate).sum() for block in blocks))
+    result = MonteCarloResult(values, estimate, math.sqrt(scatter / (total - 1) / total), seed, [])
+    farthest = max(values.max() - estimate, estimate - values.min())
+    if total >= 1000 and farthest**2 > 0.1 * scatter and not result._is_probability:
         doubt = (
             "One draw makes over a tenth of the variance, which may be infinite. The SE cannot be trusted."
         )
-        notes.append(warn(doubt, DegenerateWarning))
-    return MonteCarloResult(values, estimate, math.sqrt(squares.sum() / (total - 1) / total), seed, notes)
+        result.notes.append(warn(doubt, DegenerateWarning))
+    return result

@@ -52,7 +52,7 @@ class Walker(Chain):
     ) -> tuple[np.ndarray, int]:
         """The points visited, and how many moves were accepted."""
         out = np.empty((len(noise), len(self.point)))
-        thresholds = self.threshold_rng.standard_exponential(len(noise))
+        thresholds = self.thresholds(len(noise))
         loop = kernels.compiled_step_through_space() if self.compiled else kernels.step_through_space
         accepted = loop(
             self.log_density,

@@ -82,6 +82,7 @@ def _estimator(design: Design, centre: np.ndarray) -> Estimator:
         n_groups=2,
         components=tuple(map(str, range(len(centre)))),
         cost=max(1, 20 * len(centre) // design.n_rows),
+        scratch=64 * len(centre),
         centre=centre,
     )
     return Estimator(design, statistic, None)

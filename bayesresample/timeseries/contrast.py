@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import ndimage, sparse, special
+from scipy import sparse, special
 
+from bayesresample.core.compiled import summing_kernel
 from bayesresample.core.design import Design, Pool
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.statistics.base import Statistic
@@ -59,35 +60,61 @@ class CurveContrast(Statistic):
         features = sparse.csr_array((entries, places), shape=(pool.n_units, 3 * size))
         return features.toarray() if features.nnz > 0.05 * np.prod(features.shape) else features
 
-    def reduce(self, draw: Draw, columns: tuple[int, ...]) -> list[np.ndarray]:
-        return np.hsplit(draw.weights.astype(float) @ self.prepared(draw.pool, columns), 3)
+    def reduce(self, draw: Draw, columns: tuple[int, ...]) -> np.ndarray:
+        """The counts, totals and sums of squares, shaped (replicate, 3, time)."""
+        sums = draw.weights.astype(float) @ self.prepared(draw.pool, columns)
+        return np.ascontiguousarray(sums).reshape(len(sums), 3, -1)
 
-    def difference_and_error(self, reductions: Sequence[list[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
-        count, total, squares = np.swapaxes(reductions, 0, 1)
-        mean = total / np.maximum(count, 1)
-        df = np.maximum(count - 1, 0)
-        scatter = np.maximum(squares - total * mean, 0)
-        near_scatter, near_df = (
-            ndimage.convolve1d(part.sum(axis=0), [0.5, 1, 0.5], mode="constant") for part in (scatter, df)
-        )
-        # Where no repeats are near, the whole series lends its variance.
-        overall = scatter.sum(axis=(0, 2)) / np.maximum(df.sum(axis=(0, 2)), 1)
-        borrowed = np.where(near_scatter > 1e-14, near_scatter / np.maximum(near_df, 0.5), overall[:, None])
-        variance = (scatter + _BORROWED_DF * borrowed) / (df + _BORROWED_DF)
-        with np.errstate(all="ignore"):
-            return mean[1] - mean[0], np.sqrt((variance / count).sum(axis=0))
-
-    def finish(self, reductions: Sequence[list[np.ndarray]]) -> np.ndarray:
-        difference, error = self.difference_and_error(reductions)
+    def finish(self, reductions: Sequence[np.ndarray]) -> np.ndarray:
+        difference, error = _differences_and_errors(*reductions)
         return np.where(np.isfinite(error) & (error > 0), (difference - self.centre) / error, 0)
+
+
+@summing_kernel
+def _cell(sums: np.ndarray, t: int) -> tuple[float, float, float]:
+    """The mean, scatter and degrees of freedom."""
+    mean = sums[1, t] / max(sums[0, t], 1.0)
+    return mean, max(sums[2, t] - sums[1, t] * mean, 0.0), max(sums[0, t] - 1, 0.0)
+
+
+@summing_kernel
+def _compare_cells(first: np.ndarray, second: np.ndarray, pooled: np.ndarray, out: np.ndarray) -> None:
+    """``pooled`` is room for both groups' scatter and degrees of freedom, with a zero at each end."""
+    scatter, df = pooled[0], pooled[1]
+    for r in range(len(first)):
+        a, b, difference, error = first[r], second[r], out[0, r], out[1, r]
+        all_scatter = all_df = 0.0
+        for t in range(len(error)):
+            (mean_a, scatter_a, df_a), (mean_b, scatter_b, df_b) = _cell(a, t), _cell(b, t)
+            difference[t] = mean_b - mean_a
+            scatter[t + 1] = scatter_a + scatter_b
+            df[t + 1] = df_a + df_b
+            all_scatter += scatter_a + scatter_b
+            all_df += df_a + df_b
+        # Where no repeats are near, the whole series lends its variance.
+        overall = all_scatter / max(all_df, 1.0)
+        for t in range(len(error)):
+            near_scatter = scatter[t + 1] + (scatter[t] + scatter[t + 2]) / 2
+            near_df = df[t + 1] + (df[t] + df[t + 2]) / 2
+            borrowed = _BORROWED_DF * (near_scatter / max(near_df, 0.5) if near_scatter > 1e-14 else overall)
+            (_, scatter_a, df_a), (_, scatter_b, df_b) = _cell(a, t), _cell(b, t)
+            variance_a = (scatter_a + borrowed) / ((df_a + _BORROWED_DF) * a[0, t])
+            variance_b = (scatter_b + borrowed) / ((df_b + _BORROWED_DF) * b[0, t])
+            error[t] = np.sqrt(variance_a + variance_b)
+
+
+def _differences_and_errors(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    count, _, n_times = first.shape
+    out = np.empty((2, count, n_times))
+    _compare_cells(first, second, np.zeros((2, n_times + 2)), out)
+    return out
 
 
 def raw_differences(design: Design, n_times: int) -> tuple[np.ndarray, np.ndarray]:
     """The difference of means at each time of a `subject_design`, and its standard error."""
     statistic = CurveContrast(name="difference", centre=np.zeros(n_times))
-    (difference,), (error,) = statistic.difference_and_error(
-        [statistic.reduce(Draw.whole(pool), (0, 1)) for pool in design.pools]
-    )
+    reductions = [statistic.reduce(Draw.whole(pool), (0, 1)) for pool in design.pools]
+    difference, error = _differences_and_errors(*reductions)[:, 0]
     return difference, error
 
 

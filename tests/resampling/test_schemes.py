@@ -8,7 +8,7 @@ from pytest import approx
 from scipy import signal, stats
 
 import bayesresample as br
-from bayesresample.resampling import random_kernels
+from bayesresample.core import random_kernels
 from bayesresample.resampling.block_length import optimal_length
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesresample.errors.DegenerateWarning")
@@ -41,6 +41,24 @@ def test_exponentials_are_the_logarithms_of_the_stream():
     random_kernels.draw_exponentials(key, 10, out)
     uniforms = [(random_kernels._bits(key, 10 + k) >> 11 | 1) / 2**53 for k in range(2000)]
     assert_allclose(out, -np.log(uniforms), rtol=2e-12)
+
+
+def test_normals_are_those_of_box_and_muller():
+    key, uniforms, out = np.uint64(5), np.empty(4000), np.empty(2000)
+    random_kernels.draw_uniforms(key, 20, uniforms)
+    random_kernels.draw_normals(key, 10, out)
+    assert_allclose(
+        out, np.sqrt(-2 * np.log(uniforms[1::2])) * np.sin(np.pi * (uniforms[::2] - 0.5)), atol=1e-11
+    )
+    assert stats.kstest(out, "norm").pvalue > 0.001
+
+
+@pytest.mark.parametrize("n", [2, 3, 50])
+def test_balanced_resamples_vary_as_ordinary_ones_do(n):
+    counts = (rows(n, scheme="balanced", n_resamples=40_000) == 0).sum(axis=1).clip(max=2)
+    chances = [*stats.binom.pmf([0, 1], n, 1 / n), stats.binom.sf(1, n, 1 / n)]
+    assert stats.chisquare(np.bincount(counts), 40_000 * np.array(chances)).pvalue > 0.001
+    assert stats.pearsonr(counts[1:], counts[:-1]).pvalue > 0.001
 
 
 def test_shuffles_have_no_bias_where_words_must_be_rejected():

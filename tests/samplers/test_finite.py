@@ -8,6 +8,7 @@ from pytest import approx
 from scipy import sparse, stats
 
 import bayesresample as br
+from bayesresample.samplers import finite_chain, kernels
 from tests.helpers import check_reference
 
 SIX = [0.2047, 0.1806, 0.04159, 0.04179, 0.12459, 0.40673]
@@ -113,3 +114,23 @@ def test_chains_that_agree_with_each_other_but_not_with_the_target_are_caught():
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(br.InputError, match=cause):
         call()
+
+
+@given(st.integers(2, 40), st.integers(1, 400), st.booleans(), st.integers(0, 1000))
+def test_stretches_walked_side_by_side_make_the_path_of_one_walk(n_states, steps, dense, seed):
+    rng = np.random.default_rng(seed)
+    weights = finite_chain.as_weights(rng.gamma(3, size=n_states))
+    proposal = finite_chain.neighbour_proposal(weights.to_numpy())
+    if dense:
+        proposal = sparse.csr_array(rng.dirichlet(np.ones(n_states), n_states))
+    bounds, cumulative, destination, log_ratio = table = finite_chain.FiniteChain(weights, proposal).table
+    uniforms, thresholds = rng.random(steps), rng.exponential(size=steps)
+    plain, accepted = [int(rng.integers(n_states))], 0
+    for uniform, threshold in zip(uniforms, thresholds, strict=True):
+        first, stop = bounds[plain[-1] : plain[-1] + 2]
+        move = first + np.sum(cumulative[first : stop - 1] <= uniform)
+        accepted += (taken := log_ratio[move] > -threshold)
+        plain.append(destination[move] if taken else plain[-1])
+    path = np.full(steps + 1, plain[0], dtype=np.uint32)
+    assert kernels.step_among_states(table, uniforms, thresholds, path) == accepted
+    assert_array_equal(path, plain)

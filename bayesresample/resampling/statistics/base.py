@@ -27,6 +27,8 @@ class Statistic(ABC):
     linear: bool = False  # a slope or coefficient
     slopes: tuple[int, ...] = ()  # the components that are least-squares slopes, or scaled ones
     means: tuple[int, ...] = ()  # those that are least-squares estimates of a mean
+    vectorized: bool = False  # takes the gathered rows of many replicates in one call
+    scratch: int = 0  # the bytes that it works in for one replicate, where they are many
     cost: int = 1  # the work per row, against that of a mean
     components: tuple[str, ...] | None = None  # the names of a vector's elements
 

@@ -27,7 +27,6 @@ class _Rows:
 class Gathered(Statistic):
     function: Callable[..., Any]
     frame: Any = None  # if set, the one column holds row numbers into it
-    vectorized: bool = False
     takes_weights: bool = False
     keys: tuple[Any, ...] | None = None  # of a function that returns a Series or a dict
 

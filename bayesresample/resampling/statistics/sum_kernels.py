@@ -31,7 +31,7 @@ def add_weighted_sums(features: np.ndarray, weights: np.ndarray, sums: np.ndarra
 
 
 @summing_kernel
-def _add_multiple(total: np.ndarray, kept: float, factor: float, values: np.ndarray) -> None:
+def add_multiple(total: np.ndarray, kept: bool, factor: float, values: np.ndarray) -> None:
     for k in range(len(values)):
         total[k] = (total[k] if kept else 0.0) + factor * values[k]
 
@@ -72,7 +72,7 @@ def add_linearised_variance(
                 own = features[min(r, len(features) - 1)]
                 weight = weights[min(r, len(weights) - 1)]
                 for k in range(len(own)):
-                    _add_multiple(influence, k > 0, gradient[k, r], own[k][start:stop])
+                    add_multiple(influence, k > 0, gradient[k, r], own[k][start:stop])
                 first, second = _two_moments(weight[start:stop], influence)
                 totals[r] += first
                 variance[r] += second * size / (size - 1)
@@ -125,3 +125,10 @@ def scale_within_strata(weights: np.ndarray, strata: np.ndarray) -> None:
             scale = len(own) / total
             for k in range(len(own)):
                 own[k] *= scale
+
+
+@kernel
+def perturb(fitted: np.ndarray, residuals: np.ndarray, multipliers: np.ndarray, out: np.ndarray) -> None:
+    for r in range(len(out)):
+        for k in range(len(fitted)):
+            out[r, k] = fitted[k] + multipliers[r, k] * residuals[k]

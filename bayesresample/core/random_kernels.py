@@ -1,4 +1,4 @@
-"""Random choices of units.
+"""Random numbers in bulk, and random choices of units.
 
 Drawing indices is most of the cost of a bootstrap, so the bits come from SplitMix64 (Steele, Lea and
 Flood, 2014), which fills a buffer with vector instructions. It is counter-based: replicate r depends
@@ -126,29 +126,28 @@ def tally_units(units: np.ndarray, counts: np.ndarray) -> None:
 
 
 @kernel
-def _scramble(slot: uint64, half_bits: uint64, stream: uint64) -> uint64:
-    """A keyed one-to-one map of the numbers of ``2 * half_bits`` bits: a Feistel network."""
-    mask = (uint64(1) << half_bits) - uint64(1)
-    left, right = slot >> half_bits, slot & mask
-    for turn in range(6):
-        left, right = right, left ^ (_bits(stream, int(np.int64(right)) * 6 + turn) & mask)
-    return (left << half_bits) | right
+def _turned(place: uint64, size: uint64, bits: uint64) -> uint64:
+    """Moved on by a random share of a circle."""
+    moved = place + ((bits >> _HALF) * (size & _LOW) >> _HALF)
+    return moved - size if moved >= size else moved
 
 
 @kernel
 def draw_balanced(key: uint64, first: int, total: int, strata: np.ndarray, out: np.ndarray) -> None:
-    """Deal out a shuffle of ``total`` copies of each stratum, without ever holding that shuffle."""
+    """Deal out a shuffle of ``total`` copies of each stratum, without ever holding that shuffle.
+
+    Copy and unit take turns to move each other, as in a Feistel network, which maps the pairs one to one.
+    """
     for h in range(len(strata) - 1):
         stream, size = _bits(key, h), strata[h + 1] - strata[h]
-        half_bits = uint64(1)
-        while uint64(1) << (half_bits + half_bits) < uint64(size * total):
-            half_bits += uint64(1)
         for r in range(len(out)):
+            units = out[r][strata[h] :]
             for k in range(size):
-                slot = _scramble(uint64((first + r) * size + k), half_bits, stream)
-                while slot >= uint64(size * total):
-                    slot = _scramble(slot, half_bits, stream)
-                out[r, strata[h] + k] = strata[h] + np.int64(slot % uint64(size))
+                copy, unit = uint64(first + r), uint64(k)
+                for turn in range(3):
+                    copy = _turned(copy, uint64(total), _bits(stream, 6 * int(np.int64(unit)) + turn))
+                    unit = _turned(unit, uint64(size), _bits(stream, 6 * int(np.int64(copy)) + turn + 3))
+                units[k] = strata[h] + np.int64(unit)
 
 
 @kernel
@@ -195,15 +194,52 @@ def draw_blocks(
 
 
 @kernel
+def _uniform(bits: uint64) -> float:
+    """Strictly between 0 and 1."""
+    return np.int64(bits >> uint64(11) | uint64(1)) * 2.0**-53
+
+
+@kernel
 def _exponential(bits: uint64) -> float:
     """Minus the logarithm of a uniform number, to 12 digits. The library's log would not be vectorised."""
-    uniform = np.float64(np.int64(bits >> uint64(11) | uint64(1)))
+    uniform = _uniform(bits)
     twos = (np.float64(uniform).view(np.int64) - _ROOT_HALF) >> 52
     near_one = np.int64(np.float64(uniform).view(np.int64) - (twos << 52)).view(np.float64)
     s = (near_one - 1) / (near_one + 1)
     z = s * s
     series = 1 + z * (1 / 3 + z * (1 / 5 + z * (1 / 7 + z * (1 / 9 + z * (1 / 11 + z * (1 / 13))))))
-    return (53 - twos) * np.log(2.0) - 2 * s * series
+    return -twos * np.log(2.0) - 2 * s * series
+
+
+@kernel
+def draw_uniforms(key: uint64, position: int, out: np.ndarray) -> None:
+    for k in range(len(out)):
+        out[k] = _uniform(_bits(key, position + k))
+
+
+@kernel
+def draw_normals(key: uint64, position: int, out: np.ndarray) -> None:
+    """Box and Muller's method, with the sine from its series."""
+    for k in range(len(out)):
+        angle = np.pi * (_uniform(_bits(key, 2 * (position + k))) - 0.5)
+        series = 1.0
+        for power in range(17, 1, -2):
+            series = 1 - series * angle * angle * (1 / (power * (power - 1)))
+        out[k] = np.sqrt(2 * _exponential(_bits(key, 2 * (position + k) + 1))) * angle * series
+
+
+@kernel
+def draw_among(key: uint64, values: np.ndarray, cuts: np.ndarray, words: tuple, out: np.ndarray) -> None:
+    """One of a few values. Each takes the 32-bit words from its cut up to the next."""
+    wide, narrow = words
+    for start in range(0, len(out), TILE):
+        part = out[start : start + TILE]
+        for k in range(TILE // 2):
+            wide[k] = _bits(key, start // 2 + k)
+        for j in range(len(values)):
+            value, cut = values[j], cuts[j]
+            for k in range(len(part)):
+                part[k] = value if narrow[k] >= cut else part[k]
 
 
 @kernel
