@@ -5,7 +5,7 @@
 Both get the same 1,000 samples for each row and 1,999 resamples of each, so a coverage near 95% has a
 standard error of 0.7 points. An interval with a NaN limit counts as a miss. For clusters SciPy is given
 their totals and sizes as pairs, which is the right way to use it. ``outside`` has other distributions
-and sizes than the grid.
+and sizes than the grid. No default was chosen on its last three.
 """
 
 import sys
@@ -27,6 +27,9 @@ SHAPES = {
     "gamma": stats.gamma(0.7),
     "uniform": stats.uniform(),
     "laplace": stats.laplace(),
+    "beta": stats.beta(2, 6),
+    "gumbel": stats.gumbel_r(),
+    "geometric": stats.geom(0.3),
 }
 FOUR = ("normal", "skewed", "heavy", "tied")
 GRID = [
@@ -42,7 +45,8 @@ GRID = [
     *(("clusters", shape, n) for shape in FOUR[:2] for n in (6, 12, 30)),
 ]
 JOBS = ("mean", "difference", "median", "sd", "correlation", "ratio", "slope", "clusters")
-OUTSIDE = [(job, shape, n) for job in JOBS for shape, n in (("gamma", 15), ("uniform", 12), ("laplace", 60))]
+OTHERS = (("gamma", 15), ("uniform", 12), ("laplace", 60), ("beta", 10), ("gumbel", 25), ("geometric", 40))
+OUTSIDE = [(job, shape, n) for job in JOBS for shape, n in OTHERS]
 
 
 def standard(shape: str, size: int, rng: np.random.Generator) -> np.ndarray:

@@ -163,3 +163,10 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(content, cause, reme
 def test_a_broken_file_names_its_fault(content, cause):
     with pytest.raises(br.InputError, match=cause):
         read(content)
+
+
+def test_a_long_column_of_labels_may_have_long_stretches_of_blanks_and_numbers():
+    labels = ["a", "b"] * 200 + [""] * 600_000 + ["7"] * 600_000 + ["a "]
+    table = br.read_table(io.StringIO("g,y\n" + "".join(f"{label},1.5\n" for label in labels)))
+    assert table["g"].dtype == "str"
+    assert table["g"].value_counts().to_dict() == {"7": 600_000, "a": 201, "b": 200}

@@ -1,5 +1,6 @@
 """Designs from tables, labelled samples and anything else that needs pandas."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -71,8 +72,9 @@ def design_from_labelled(data: Any, options: Mapping[str, Any]) -> Design:
 
 
 def _alike(labels: list[Any]) -> list[Any]:
-    folded = pd.Index(["".join(str(label).split()).casefold() for label in labels])
-    return [label for label, twice in zip(labels, folded.duplicated(keep=False), strict=True) if twice]
+    folded = ["".join(str(label).split()).casefold() for label in labels]
+    uses = Counter(folded)
+    return [label for label, key in zip(labels, folded, strict=True) if uses[key] > 1]
 
 
 def _as_series(sample: Any, what: str) -> pd.Series:

@@ -1,5 +1,6 @@
 """A report, and its parts."""
 
+import functools
 import platform
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -29,6 +30,7 @@ def report_format(path: PathLike) -> str:
     return suffix
 
 
+@functools.cache
 def versions() -> dict[str, str]:
     libraries = {name: version(name) for name in ("numpy", "scipy", "numba", "arviz")}
     return {"bayesresample": __version__, "Python": platform.python_version(), **libraries}

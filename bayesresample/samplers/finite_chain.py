@@ -146,12 +146,10 @@ class FiniteChain:
         chance, log_ratio = np.insert(chance, at, 0), np.insert(log_ratio, at, -np.inf)
         bounds = np.searchsorted(origin, np.arange(n + 1))
         running = np.append(0, np.cumsum(chance))
-        return (
-            bounds.astype(np.uint32),
-            running[1:] - running[bounds[origin]],
-            destination.astype(np.uint32),
-            log_ratio,
-        )
+        cumulative = running[1:] - running[bounds[origin]]
+        cumulative[bounds[1:] - 1] = 1
+        ends = np.column_stack([origin, destination]).ravel()
+        return bounds.astype(np.uint32), cumulative, ends.astype(np.uint32), log_ratio
 
     @cached_property
     def _departures(self) -> sparse.csr_array:

@@ -23,23 +23,27 @@ def accepts(log_ratio: float, threshold: float) -> bool:
 
 @kernel
 def _step(moves: tuple, here: np.uint32, uniform: float, threshold: float) -> tuple[np.uint32, bool]:
-    bounds, cumulative, destination, log_ratio = moves
-    move = np.uint64(bounds[here])
-    span = np.uint64(bounds[np.uint64(here) + _ONE]) - move
-    while span > _ONE:  # A search by halves, with no branch on the random number to be mispredicted.
-        half = span >> _ONE
-        move += half * np.uint64(cumulative[move + half - _ONE] <= uniform)
-        span -= half
+    """A branch on a random number would be mispredicted, so the last few proposals are counted instead."""
+    bounds, cumulative, ends, log_ratio = moves
+    first, last = np.uint64(bounds[here]), np.uint64(bounds[np.uint64(here) + _ONE]) - _ONE
+    move = first + np.uint64(cumulative[first] <= uniform)
+    if last - first > 1:
+        while last - first > 8:
+            middle = (first + last) >> _ONE
+            first, last = (middle + _ONE, last) if cumulative[middle] <= uniform else (first, middle)
+        move = first
+        for other in range(first, last):
+            move += np.uint64(cumulative[other] <= uniform)
     taken = accepts(log_ratio[move], threshold)
-    return np.uint32(here ^ ((here ^ destination[move]) * np.uint32(taken))), taken
+    return ends[move + move + np.uint64(taken)], taken
 
 
 @kernel
 def step_among_states(moves: tuple, uniforms: np.ndarray, thresholds: np.ndarray, path: np.ndarray) -> int:
     """Walk on finite states from the first entry of ``path``, and count the moves accepted.
 
-    Each state's proposals are a run of ``moves``: their bounds, cumulative probabilities, destinations
-    and log acceptance ratios.
+    Each state's proposals are a run of ``moves``: their bounds, cumulative probabilities, origins and
+    destinations in turn, and log acceptance ratios.
 
     A step waits for the one before, which leaves a processor mostly idle. So stretches of the path are
     walked side by side from a guess. Each is then walked again from its true start, until the two walks

@@ -74,6 +74,12 @@ def is_date(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAME))
 
 
+def are_labels(cells: list[str]) -> bool:
+    """Whether a few words make up many cells."""
+    words = {cell for cell in cells if not is_missing(cell)}
+    return 0 < len(words) < len(cells) / 4 and not any(map(is_number, words))
+
+
 def decimal_marks(cells: list[str]) -> set[str]:
     """The marks that some cell shows beyond doubt to be decimal. 1.234 shows nothing."""
     fits = ([mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)] for cell in cells)

@@ -161,6 +161,26 @@ def _sheet_as_text(raw: bytes, sheet: str | None) -> str:
     return out.getvalue()
 
 
+def _column_kinds(by_column: list[list[str]], separator: str, conventions: Conventions) -> dict[int, str]:
+    """From the first rows: the columns that must not be parsed as numbers.
+
+    It settles the decimal mark too.
+    """
+    shown = set().union(*map(cells.decimal_marks, by_column))
+    doubtful = [k for k, column in enumerate(by_column) if cells.could_be_grouped(column)]
+    if conventions.decimal is None and len(shown) == 1:
+        conventions.decimal = shown.pop()
+    elif (
+        conventions.decimal is None
+        and separator != ";"
+        and not any("," in cell for k in doubtful for cell in by_column[k])
+    ):
+        conventions.decimal = "."
+    # Labels that recur are parsed as categories, which makes no string for each row.
+    kinds = {k: "category" for k, column in enumerate(by_column) if cells.are_labels(column)}
+    return kinds | dict.fromkeys(doubtful if conventions.decimal != "." else (), "str")
+
+
 def _parse(text: str, separator: str, header: int | None, conventions: Conventions) -> pd.DataFrame:
     """The rows under the header, labelled by line. Columns that are plainly numbers arrive as numbers."""
     rows = layout.split_rows(text, separator)
@@ -178,17 +198,9 @@ def _parse(text: str, separator: str, header: int | None, conventions: Conventio
     ):
         names = ["", *names]  # As R writes a table with row names.
     width = max([len(names), *lengths])
-    by_column = [[row[k] for row in body if k < len(row)] for k in range(width)]
-    shown = set().union(*map(cells.decimal_marks, by_column))
-    doubtful = [k for k, column in enumerate(by_column) if cells.could_be_grouped(column)]
-    if conventions.decimal is None and len(shown) == 1:
-        conventions.decimal = shown.pop()
-    elif (
-        conventions.decimal is None
-        and separator != ";"
-        and not any("," in cell for k in doubtful for cell in by_column[k])
-    ):
-        conventions.decimal = "."
+    kinds = _column_kinds(
+        [[row[k] for row in body if k < len(row)] for k in range(width)], separator, conventions
+    )
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -203,7 +215,7 @@ def _parse(text: str, separator: str, header: int | None, conventions: Conventio
                 keep_default_na=False,
                 na_values=cells.ALWAYS_MISSING + (conventions.na or []),
                 decimal="," if conventions.decimal == "," and separator != "," else ".",
-                dtype=dict.fromkeys(doubtful if conventions.decimal != "." else (), "str"),
+                dtype=kinds,
             )
     except pd.errors.ParserError as error:
         cause = str(error).split("error: ")[-1].strip()
@@ -270,13 +282,15 @@ def _converted(table: pd.DataFrame, wanted: Sequence[str] | None, conventions: C
                 else Conventions(conventions.decimal, None, True, [])
             )
             if column.dtype.kind == "O":
-                column = cells.convert(name, column.astype("str"), own)
+                column = cells.convert(
+                    name, column if column.dtype == "category" else column.astype("str"), own
+                )
             if column.dtype.kind in "fi":
                 cells.check_codes(name, column.to_numpy(), own)
         except InputError:
             if own is conventions:
                 raise
-        columns[name] = column
+        columns[name] = column.astype("str") if column.dtype == "category" else column
     table = pd.DataFrame(columns, copy=False)
     if all(
         column.hasnans for column in sorted(columns.values(), key=lambda column: column.dtype.kind == "O")

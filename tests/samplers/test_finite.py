@@ -123,14 +123,14 @@ def test_stretches_walked_side_by_side_make_the_path_of_one_walk(n_states, steps
     proposal = finite_chain.neighbour_proposal(weights.to_numpy())
     if dense:
         proposal = sparse.csr_array(rng.dirichlet(np.ones(n_states), n_states))
-    bounds, cumulative, destination, log_ratio = table = finite_chain.FiniteChain(weights, proposal).table
+    bounds, cumulative, ends, log_ratio = table = finite_chain.FiniteChain(weights, proposal).table
     uniforms, thresholds = rng.random(steps), rng.exponential(size=steps)
     plain, accepted = [int(rng.integers(n_states))], 0
     for uniform, threshold in zip(uniforms, thresholds, strict=True):
         first, stop = bounds[plain[-1] : plain[-1] + 2]
         move = first + np.sum(cumulative[first : stop - 1] <= uniform)
         accepted += (taken := log_ratio[move] > -threshold)
-        plain.append(destination[move] if taken else plain[-1])
+        plain.append(ends[2 * move + 1] if taken else plain[-1])
     path = np.full(steps + 1, plain[0], dtype=np.uint32)
     assert kernels.step_among_states(table, uniforms, thresholds, path) == accepted
     assert_array_equal(path, plain)
