@@ -84,8 +84,6 @@ def coverage(setting: Setting) -> pd.Series:
             for method in ("auto", "studentized", "bca"):
                 low, high = result.interval(method)
                 covered[name, method] = low <= truth[name] <= high
-            low, high = result.interval("percentile", expand=True)
-            covered[name, "eperc"] = low <= truth[name] <= high
         found.append(pd.Series(covered))
     return 100 * pd.DataFrame(found).mean()
 

@@ -46,9 +46,12 @@ def split_study(
         )
         check = fit.compare(n_resamples=999)
         bootstrap = (check.table["bootstrap_band_low"] > 0) | (check.table["bootstrap_band_high"] < 0)
-        found.append([len(fit.windows()) > 0, bootstrap.any(), check.pvalue <= 0.05, not fit.converged])
+        strays = any("strays" in note for note in fit.notes)
+        found.append(
+            [len(fit.windows()) > 0, bootstrap.any(), check.pvalue <= 0.05, not fit.converged, strays]
+        )
     return 100 * pd.DataFrame(
-        found, columns=["posterior", "bootstrap", "permutation", "not converged"]
+        found, columns=["posterior", "bootstrap", "permutation", "not converged", "warned of misfit"]
     ).mean().rename(name)
 
 
@@ -69,6 +72,7 @@ def article(simulations: int = 500) -> None:
             table, time="time", value="value", group="group", subject="id", engine="gibbs", rng=rng
         )
         check, row = fit.compare(n_resamples=999).table, {}
+        row["posterior", "warned of misfit"] = any("strays" in note for note in fit.notes)
         true = truth[check.index - 1]
         for name, prefix in (("posterior", ""), ("bootstrap", "bootstrap_")):
             low, high, band_low, band_high = (

@@ -18,12 +18,11 @@ from bayesresample.core.result import Estimates
 from bayesresample.core.seeds import child_generator
 from bayesresample.errors import InputError
 from bayesresample.models import families
-from bayesresample.models.coefficients import Coefficients, Derived, ModelEvidence
+from bayesresample.models.coefficients import Derived, ModelEvidence
 from bayesresample.models.model import Model
 from bayesresample.models.posterior import pointwise_groups
 from bayesresample.resampling.bootstrap_result import BootstrapResult
 from bayesresample.resampling.bootstrapping import summarise
-from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.jackknife_result import JackknifeResult
 from bayesresample.resampling.jackknifing import jackknife_of
 from bayesresample.samplers.result import ChainPosterior
@@ -76,10 +75,6 @@ class ModelAnswers(Estimates):
         figures = ", ".join(f"{name} {value:.4g}" for name, value in self.fit_statistics.items())
         name = "Fit" if self.family in families.FITTED else "Poisson fit"
         return [*self._settings, *([f"{name}: {figures}"] if figures else [])]
-
-    def _estimator_of(self, derived: Derived, base: Estimator) -> Estimator:
-        assert isinstance(base.statistic, Coefficients)
-        return replace(base, statistic=base.statistic.derived(derived, self._model.terms))
 
     @abstractmethod
     def _derived(self, derived: Derived) -> Any: ...
@@ -208,7 +203,7 @@ class RegressionBootstrap(ModelAnswers, BootstrapResult):
         assert isinstance(evidence, ModelEvidence)
         # Infinite coefficients do not say what their sum is, so then the replicates are fitted again.
         known = derived(evidence.all_replicates) if callable(derived.rule) or not self.n_separated else None
-        changed = replace(evidence, estimator=self._estimator_of(derived, evidence.estimator), known=known)
+        changed = replace(evidence, estimator=derived.estimator(evidence.estimator), known=known)
         return summarise(changed, self.scheme, told=self.notes)
 
 
@@ -220,7 +215,7 @@ class RegressionJackknife(ModelAnswers, JackknifeResult):
         raise InputError('The jackknife gives no interval for one observation. Use method="case".')
 
     def _derived(self, derived: Derived) -> JackknifeResult:
-        return jackknife_of(self._estimator_of(derived, self._estimator), 1, 0, 0, Runner(), told=self.notes)
+        return jackknife_of(derived.estimator(self._estimator), 1, 0, 0, Runner(), told=self.notes)
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

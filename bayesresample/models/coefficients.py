@@ -14,6 +14,7 @@ from bayesresample.models.glm_kernels import MODEL_COVARIANCE, NO_COVARIANCE, SA
 from bayesresample.models.model import Model
 from bayesresample.models.rebalancing import Balancer, log_odds_shift, success_class
 from bayesresample.resampling.draws import Draw
+from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.evidence import Evidence
 from bayesresample.resampling.schemes import draw_with_replacement
 from bayesresample.resampling.statistics.base import Statistic
@@ -46,6 +47,10 @@ class Derived:
     def __call__(self, coefficients: np.ndarray) -> np.ndarray:
         return self.rule(coefficients) if callable(self.rule) else coefficients @ self.rule.T
 
+    def estimator(self, base: Estimator) -> Estimator:
+        assert isinstance(base.statistic, Coefficients)
+        return replace(base, statistic=base.statistic.derived(self))
+
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Coefficients(Statistic):
@@ -65,9 +70,9 @@ class Coefficients(Statistic):
         glm, p = model.glm, len(model.terms)
         cost = (p * p // 4 + 2 * p) * (1 if glm.family == "gaussian" else 5) + 100 * bool(balancer)
         whole = cls(name=model.title, linear=True, cost=cost, glm=glm, matrix=glm.to_terms, balancer=balancer)
-        return whole.derived(Derived(model.title, model.terms, np.eye(p)), model.terms)
+        return whole.derived(Derived(model.title, model.terms, np.eye(p)))
 
-    def derived(self, derived: Derived, terms: Sequence[str]) -> "Coefficients":
+    def derived(self, derived: Derived) -> "Coefficients":
         """Functions of these coefficients, from the same fits."""
         named = replace(self, name=derived.name, components=derived.components, slopes=(), means=())
         if callable(derived.rule):
@@ -75,7 +80,7 @@ class Coefficients(Statistic):
         combined = replace(named, matrix=derived.rule @ self.matrix)
         if self.glm.family != "gaussian":
             return combined
-        is_mean = derived.rule[:, [term == "Intercept" for term in terms]].any(axis=1)
+        is_mean = self.glm.are_averages(combined.matrix)
         return replace(combined, means=tuple(np.flatnonzero(is_mean)), slopes=tuple(np.flatnonzero(~is_mean)))
 
     def reduce(self, draw: Draw, columns: tuple[int, ...], covariance: int = NO_COVARIANCE) -> Fits:

@@ -9,6 +9,7 @@ from scipy import linalg
 
 from bayesresample.core.checks import listing
 from bayesresample.core.design import Pool
+from bayesresample.core.parallel import spans
 from bayesresample.errors import InputError
 from bayesresample.models import families, glm_kernels
 from bayesresample.models.glm_kernels import NO_COVARIANCE, PADDING, TILE, Problem, Room
@@ -199,6 +200,17 @@ class Glm:
         """For least squares: how far a unit residual in each row moves the coefficients, (row, term)."""
         weighted = self.basis * self.weights[:, None]
         return weighted @ np.linalg.inv(self.basis.T @ weighted)
+
+    def are_averages(self, matrix: np.ndarray) -> np.ndarray:
+        """For least squares: which linear functions of the fit give the outcomes next to no negative weight.
+
+        A group's mean does, and a prediction amid the data. A slope or an extrapolation does not.
+        """
+        found = []
+        for part in spans(len(matrix), 2**20 // len(self.y)):
+            weights = matrix[part] @ self.basis.T
+            found.append(np.abs(weights.sum(axis=1)) > 0.9 * np.abs(weights).sum(axis=1))
+        return np.concatenate(found)
 
     @cached_property
     def leverage(self) -> np.ndarray:

@@ -332,3 +332,14 @@ def test_the_default_covers_a_slope_better_than_studentizing_where_the_predictor
     assert default > studentized + 0.03
     assert fit.interval().method.tolist() == ["studentized", "percentile"]
     assert fit.derive({"x": 1}).interval().low == approx(fit.interval().low["x"])
+
+
+def test_only_what_is_an_average_of_the_outcomes_is_studentized():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"x": rng.normal(10, 1, 60), "g": np.resize(list("abcde"), 60), "y": rng.normal(size=60)}
+    )
+    line = br.regression("y ~ x", table, n_resamples=999, rng=1)
+    assert line.interval().method == "percentile"
+    assert line.predict({"x": [10, 13]})["method"].tolist() == ["studentized", "percentile"]
+    assert br.regression("y ~ 0 + g", table, n_resamples=999, rng=1).interval().method == "studentized"

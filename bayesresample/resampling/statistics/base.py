@@ -25,8 +25,8 @@ class Statistic(ABC):
     distance: bool = False  # only large values speak against a null
     order_dependent: bool = False
     linear: bool = False  # a slope or coefficient
-    slopes: tuple[int, ...] = ()  # the components that are least-squares slopes, or scaled ones
-    means: tuple[int, ...] = ()  # those that are least-squares estimates of a mean
+    slopes: tuple[int, ...] = ()  # the components that lean on a slope: least-squares ones, or correlations
+    means: tuple[int, ...] = ()  # the least-squares components that are weighted means of the outcome
     vectorized: bool = False  # takes the gathered rows of many replicates in one call
     scratch: int = 0  # the bytes that it works in for one replicate, where they are many
     cost: int = 1  # the work per row, against that of a mean
