@@ -7,6 +7,11 @@ from typing import Any
 
 from bayesresample.errors import InputError
 
+# For keywords that other libraries have.
+_HINTS = dict.fromkeys(("seed", "random_state"), " Pass a seed as rng=.") | dict.fromkeys(
+    ("level", "confidence_level", "method"), " Pass method= and level= to the result's interval()."
+)
+
 
 def listing(items: Iterable[Any], most: int = 8) -> str:
     """A few items, quoted where they are text, for a message."""
@@ -34,8 +39,7 @@ def check_choice(name: str, value: Any, choices: Iterable[str]) -> str:
 def check_keywords(given: Iterable[str], known: Iterable[str]) -> None:
     """For keywords that a function gathers with ``**``, where Python would let a slip pass."""
     for name in set(given) - set(known):
-        hint = " Pass a seed as rng=." if name in ("seed", "random_state") else suggestion(name, known)
-        raise TypeError(f"{name}= is not an option.{hint}")
+        raise TypeError(f"{name}= is not an option.{_HINTS.get(name) or suggestion(name, known)}")
 
 
 def check_count(name: str, value: Any, least: int = 1, most: int = 10**9) -> int:

@@ -114,6 +114,15 @@ def role_column(rows: pd.DataFrame | pd.Series, given: Any, role: str, labelled:
         and not isinstance(given, tuple | range)
     ):
         return find_column(rows, given, role)
+    if (
+        isinstance(rows, pd.DataFrame)
+        and isinstance(given, list | tuple)
+        and len(given) < len(rows)
+        and rows.columns.isin(given).any()
+    ):
+        raise InputError(
+            f"{role}= takes one column, not {listing(given)}. Join their labels into a new column."
+        )
     return _beside(given, role, rows.index, labelled)
 
 

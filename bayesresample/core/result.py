@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesresample.core.intervals import Interval, labelled, stack
+from bayesresample.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,6 +87,8 @@ class Estimates(Result):
     def _intervals(
         self, method: str, level: float, alternative: str = "two-sided", **options: Any
     ) -> list[Interval]:
+        if isinstance(method, float):
+            raise InputError(f"The method comes first. For a level pass level={method}.")
         return [
             self._interval(k, method, level, alternative, **options) for k in range(len(self._components[0]))
         ]

@@ -19,6 +19,7 @@ from formulaic.transforms import TRANSFORMS, stateful_transform
 from bayesresample.core.checks import listing
 from bayesresample.core.columns import as_numbers, find_column
 from bayesresample.errors import InputError
+from bayesresample.models import spelling
 
 MOST_TERMS, MOST_ENTRIES = 500, 300_000_000
 _WORDS = re.compile(r"`([^`]*)`|'([^']*)'|\"([^\"]*)\"|([^\W\d][\w.]*)")
@@ -30,7 +31,7 @@ def _spline(x: Any, *arguments: Any, _state: Any = None, **options: Any) -> Any:
     return TRANSFORMS["bs"](x, *arguments, _state=_state, **{"extrapolation": "extend"} | options)
 
 
-_OWN_TRANSFORMS = {"offset": lambda values: values, "bs": _spline}
+_OWN_TRANSFORMS = {"offset": lambda values: values, "bs": _spline, "sqrt": np.sqrt, "log1p": np.log1p}
 
 
 @contextmanager
@@ -80,6 +81,15 @@ class Formula:
     def outcome_columns(self) -> list[Any]:
         return mentioned_columns(str(self.parsed.lhs), self.columns)
 
+    def _model_columns(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Integers that are calculated with become floats, which do not wrap around."""
+        factors = [f for side in (self.parsed.lhs, self.parsed.rhs) for term in side for f in term.factors]
+        sums = " ".join(
+            f.expr for f in factors if f.eval_method.value == "python" and not f.expr.startswith("C(")
+        )
+        whole = [name for name in mentioned_columns(sums, table.columns) if table[name].dtype.kind == "i"]
+        return _as_model_columns(table.astype(dict.fromkeys(whole, float)))
+
     def _plain_matrices(self, table: pd.DataFrame) -> Matrices | None:
         """A sum of numeric columns needs no encoding, which would cost more than ten small fits."""
         names = [*_term_names(self.parsed.lhs), *_term_names(self.parsed.rhs)]
@@ -105,7 +115,7 @@ class Formula:
     def matrices(self, table: pd.DataFrame) -> Matrices:
         if (plain := self._plain_matrices(table)) is not None:
             return plain
-        table = as_model_columns(table[self.columns])
+        table = self._model_columns(table[self.columns])
         self._check_size(table)
         with _explained(self.text):
             both = self.parsed.get_model_matrix(
@@ -132,7 +142,7 @@ class Formula:
             names = _term_names(self.parsed.rhs)
             columns = [np.ones(len(table)) if name == "1" else as_numbers(table[name]) for name in names]
             return np.column_stack(columns), np.zeros(len(table))
-        table = as_model_columns(table[used])
+        table = self._model_columns(table[used])
         for factor, (_, state) in spec.encoder_state.items():
             name = next(iter(re.findall(r"^C\(`?([^,`]+)`?[,)]", factor)), factor)
             if (
@@ -149,7 +159,7 @@ class Formula:
 
     def relearnt(self, matrices: Matrices, table: pd.DataFrame, train: np.ndarray) -> np.ndarray:
         """The matrix of all the rows, with transforms learnt from the training rows. The categories stay."""
-        table = as_model_columns(table[self.columns])
+        table = self._model_columns(table[self.columns])
         blank = matrices.spec.update(transform_state={})
         with _explained(self.text):
             learnt = blank.get_model_matrix(table[train], context=self.context).model_spec
@@ -208,7 +218,8 @@ def parse(text: Any, table: Any) -> Formula:
         raise InputError(f"data must be a DataFrame, not a {type(table).__name__}. The formula comes first.")
     if not isinstance(text, str) or text.count("~") != 1:
         raise InputError(f'formula={text!r} must be text with one tilde, such as "y ~ x + group".')
-    parsed = _parsed(text, tuple(table.columns))
+    respelt = spelling.in_python(text, table.columns)
+    parsed = _parsed(respelt, tuple(table.columns))
     if not hasattr(parsed, "lhs") or isinstance(parsed.rhs, tuple) or isinstance(parsed.lhs, tuple):
         raise InputError(
             f"The formula {text!r} needs one outcome and one set of terms. For subjects, use cluster=."
@@ -217,12 +228,14 @@ def parse(text: Any, table: Any) -> Formula:
     looked_up = {f.expr for f in factors if f.eval_method.value == "lookup"}
     for name in sorted(looked_up.difference(table.columns)):
         find_column(table, name, "The formula's variable")
-    words = _words(" ".join(f.expr for f in factors if f.eval_method.value == "python"))
+    calls = [f.expr for f in factors if f.eval_method.value == "python"]
+    spelling.check_powers(respelt, calls + list(looked_up))
+    words = _words(" ".join(calls))
     columns = [name for name in table.columns if name in words or name in looked_up]
     return Formula(text, parsed, columns, _OWN_TRANSFORMS | _callers_names(words, len(table)))
 
 
-def as_model_columns(table: pd.DataFrame) -> pd.DataFrame:
+def _as_model_columns(table: pd.DataFrame) -> pd.DataFrame:
     """Text as categories that all occur, and numbers as NumPy's, which formulaic treats alike everywhere."""
     changed = {}
     for name, kind in table.dtypes.items():

@@ -54,8 +54,8 @@ def failure_doubts(values: np.ndarray, what: str) -> list[str]:
         )
     if count := int(failed.sum()):
         doubts.append(
-            f"The statistic failed on {count:,} of {total:,} {what} ({count / total:.1%}), which are left "
-            "out. If a rare category goes missing so that a model loses rank, stratify with strata=."
+            f"The statistic failed on {count:,} of {total:,} {what} ({100 * count / total:.3g}%), which are "
+            "left out. If a rare category goes missing so that a model loses rank, stratify with strata=."
         )
     return [warn(doubt, DegenerateWarning) for doubt in doubts]
 

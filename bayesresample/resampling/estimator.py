@@ -182,19 +182,26 @@ def _numeric(design: Design, statistic: Statistic) -> Design:
         if isinstance(statistic, Proportion):
             column = _indicator(column, name or "the data", statistic.of)
         elif column.dtype.kind not in "fb":
-            import pandas as pd
-
-            from bayesresample.core.columns import as_numbers
-
-            rows = (
-                None
-                if design.unit is not None or design.arrival is None
-                else design.unit_labels[design.arrival]
-            )
-            column = as_numbers(pd.Series(column, rows, name=name or "data"))
+            column = _read_as_numbers(column, name or "data", design)
         columns.append(column.astype(float, copy=False))
     unchanged = all(new is old for new, old in zip(columns, design.columns, strict=True))
     return design if unchanged else replace(design, columns=tuple(columns))
+
+
+def _read_as_numbers(column: np.ndarray, name: str, design: Design) -> np.ndarray:
+    import pandas as pd
+
+    from bayesresample.core.columns import as_numbers
+
+    by_row = design.unit is None and design.arrival is not None
+    labelled = pd.Series(column, design.unit_labels[design.arrival] if by_row else None, name=name)
+    if column.dtype.kind == "O" and pd.to_numeric(labelled.iloc[:100], errors="coerce").isna().all():
+        raise InputError(
+            f"{name!r} must hold numbers, but has the categories {listing(labelled.unique(), 4)}. For the "
+            "share of "
+            f'one, the statistic is "proportion({column[0]})".'
+        )
+    return as_numbers(labelled)
 
 
 def _indicator(column: np.ndarray, name: str, of: Any) -> np.ndarray:

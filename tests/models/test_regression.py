@@ -330,7 +330,7 @@ def test_the_default_covers_a_slope_better_than_studentizing_where_the_predictor
     default, studentized = np.mean(covered, axis=0)
     assert default > 0.85
     assert default > studentized + 0.03
-    assert fit.interval().method.tolist() == ["studentized", "percentile"]
+    assert fit.interval().method == "percentile"
     assert fit.derive({"x": 1}).interval().low == approx(fit.interval().low["x"])
 
 
@@ -343,3 +343,37 @@ def test_only_what_is_an_average_of_the_outcomes_is_studentized():
     assert line.interval().method == "percentile"
     assert line.predict({"x": [10, 13]})["method"].tolist() == ["studentized", "percentile"]
     assert br.regression("y ~ 0 + g", table, n_resamples=999, rng=1).interval().method == "studentized"
+
+
+@pytest.mark.parametrize(
+    ("in_r", "in_python", "family"),
+    [
+        ("y ~ k + I(k^2) + I(-2*k^3)", "y ~ k + I(k**2) + I(-2*k**3)", "gaussian"),
+        ("y ~ factor(k) + sqrt(a.b)", "y ~ C(k) + I(`a.b`**0.5)", "gaussian"),
+        ("y ~ (as.factor (s) + a.b)^2 + `m^2`", "y ~ C(s) * `a.b` + `m^2`", "gaussian"),
+        ("cbind(s, n - s) ~ a.b", "s + f ~ `a.b`", "binomial"),
+    ],
+)
+def test_formulas_may_be_spelt_as_in_r(in_r, in_python, family):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.gamma(2, size=(200, 3)), columns=["y", "a.b", "m^2"])
+    table = table.assign(k=np.arange(200) % 6, s=rng.integers(3, size=200), n=4, f=lambda t: t["n"] - t["s"])
+    found = [br.regression(f, table, family=family, method="jackknife").estimate for f in (in_r, in_python)]
+    assert_allclose(*found)
+
+
+@pytest.mark.parametrize("power", ["verbal^2", "verbal ** 2"])
+def test_a_power_that_would_add_no_term_is_refused(power):
+    with pytest.raises(br.InputError, match=r"write I\(verbal\*\*2\)"):
+        br.regression(f"math ~ verbal + {power}", br.datasets.iq())
+
+
+@pytest.mark.parametrize(("kind", "unit"), [("int8", 1), ("int64", 10**6)])
+def test_integers_do_not_wrap_around_in_a_formula(kind, unit):
+    table = pd.DataFrame({"x": np.arange(1, 101) * unit, "y": np.random.default_rng(0).normal(size=100)})
+    whole, real = (
+        br.regression("y ~ I(x**3) + log(x)", table.astype({"x": own}), method="jackknife")
+        for own in (kind, float)
+    )
+    assert_allclose(whole.estimate, real.estimate)
+    assert_allclose(whole.predict(table.astype({"x": kind}))["estimate"], real.predict(table)["estimate"])

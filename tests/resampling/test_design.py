@@ -118,3 +118,15 @@ def test_bad_input_names_its_cause(call, cause):
 def test_a_mistyped_option_is_not_ignored():
     with pytest.raises(TypeError, match="Did you mean 'cluster'"):
         br.bootstrap(X, "mean", clusters=np.arange(12))
+
+
+def test_slips_of_a_newcomer_get_their_remedy():
+    table = pd.DataFrame({"x": np.arange(8.0), "a": list("uv") * 4, "b": list("uuvv") * 2})
+    with pytest.raises(br.InputError, match="takes one column"):
+        br.bootstrap(table, "mean", value="x", group=["a", "b"])
+    with pytest.raises(br.InputError, match=r"proportion\(u\)"):
+        br.bootstrap(table, "mean", value="a")
+    with pytest.raises(TypeError, match=r"result's interval\(\)"):
+        br.bootstrap(table["x"], "mean", confidence_level=0.9)
+    with pytest.raises(br.InputError, match=r"pass level=0\.9"):
+        br.jackknife(table["x"], "mean").interval(0.9)
