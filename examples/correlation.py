@@ -3,6 +3,6 @@
 import bayesresample as br
 
 result = br.bootstrap(br.datasets.iq(), "correlation", value=["verbal", "math"], rng=1)
-for method in ("auto", "percentile", "fisher"):
+for method in ("auto", "bca", "fisher"):
     print(result.interval(method))
 result.plot().savefig("correlation.png")

@@ -1,5 +1,6 @@
 """The examples and the code in the manual run, and the manual's names exist."""
 
+import inspect
 import re
 import runpy
 import shlex
@@ -38,3 +39,10 @@ def test_a_page_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
 def test_the_reference_lists_every_public_name():
     reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
     assert [name for name in br.__all__ if not re.search(rf"`{name}\b", reference)] == []
+
+
+def test_every_public_function_has_a_benchmark():
+    scripts = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("benchmarks/*.py"))
+    functions = [name for name in br.__all__ if inspect.isfunction(getattr(br, name))]
+    # One opens a file, and the other downloads.
+    assert {name for name in functions if f"br.{name}(" not in scripts} == {"load", "install_stan"}

@@ -154,13 +154,17 @@ def _add_tests(
         found.tests.append(
             {
                 "quantity": found.quantity.name,
-                "method": result.method + ", exact" * result.exact,
+                "method": name + ", exact" * result.exact,
                 "null": result.null,
                 "statistic": result.statistic,
                 "pvalue": result.pvalue,
             }
         )
         found.notes += result.notes
+        if result.method != name:
+            found.checks.append(
+                f"The {name} gave a smaller p-value than permuting does, and takes the larger."
+            )
 
 
 def _holm(pvalues: pd.Series) -> pd.Series:

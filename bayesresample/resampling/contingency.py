@@ -97,7 +97,10 @@ def _sampled(margins: Margins, total: int, seed: int, runner: Runner) -> np.ndar
     def work(block: slice) -> np.ndarray:
         return margins.random_tables(block.stop - block.start, child_generator(seed, block.start))
 
-    return runner.run(work, spans(total, 5000), compiled=True, task="Drawing tables")
+    # A block of a huge table would keep a thread from hearing Ctrl-C.
+    return runner.run(
+        work, spans(total, 5000), compiled=margins.expected.size <= 10_000, task="Drawing tables"
+    )
 
 
 def _counted(

@@ -101,10 +101,10 @@ def _variances(
         )
         together = np.hstack(list(features.values())) if block[1:] else features[block[0]]
         draw = draws[block[0]]
-        room = (np.empty(TILE), np.empty(count))
+        room = (np.empty(max(TILE, count)), np.empty(count), np.empty(count))
         for variance, own in zip(variances, np.ascontiguousarray(gradient.transpose(2, 0, 1)), strict=True):
             if own.any():
-                add_linearised_variance(together, draw.weights, own, draw.pool.strata, *room, variance)
+                add_linearised_variance(together, draw.weights, own, draw.pool.strata, room, variance)
     return variances
 
 

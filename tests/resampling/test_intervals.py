@@ -185,3 +185,15 @@ def test_every_result_shows_itself_with_labels_as_text(method, labels):
     assert any("<i>$ - $\\a" in text for text in figure_text(result.plot()))
     if method in (br.bootstrap, br.bayesian_bootstrap):
         assert any("95%" in text for text in figure_text(result.plot("intervals")))
+
+
+def test_the_sandwich_is_the_same_along_units_as_along_replicates():
+    strata = np.repeat(np.arange(4), [2, 7, 31, 50])
+    x = np.random.default_rng(0).lognormal(size=90)
+
+    def variance(x):
+        return sum(np.sum(strata == h) * x[strata == h].var(ddof=1) for h in range(4)) / 90**2
+
+    options = {"strata": strata, "n_resamples": 200, "rng": 1}
+    by_formula, by_hand = (br.bootstrap(x, "mean", variance=given, **options) for given in (None, variance))
+    assert tuple(by_formula.interval()) == approx(tuple(by_hand.interval()))
