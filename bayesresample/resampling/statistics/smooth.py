@@ -7,6 +7,7 @@ error under any design (Squire and Trapp, 1998). A formula must therefore hold f
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -51,9 +52,11 @@ class Moments:
         """The sum of products of deviations from the means. What is only rounding error is zero."""
         raw = self._sum(first, second)
         scatter = raw - self._sum(first) * (self._sum(second) / self.weight)
-        return np.where(np.abs(scatter.real) <= 1e-14 * np.abs(raw.real), 0, scatter)
+        if (rounding := np.abs(scatter.real) <= 1e-14 * np.abs(raw.real)).any():
+            scatter[rounding] = 0
+        return scatter
 
-    @property
+    @cached_property
     def variance(self) -> np.ndarray:
         return self.scatter() / self.df
 
