@@ -29,8 +29,7 @@ class Result(ABC):
     def _remarks(self) -> list[str]:
         return []
 
-    @property
-    def lines(self) -> list[str]:
+    def _lines(self) -> list[str]:
         """The sentences above the table."""
         return self._headline() + self._remarks()
 
@@ -42,7 +41,7 @@ class Result(ABC):
         from bayesresample.display.text import table_text
 
         shown = [] if table is None else [table_text(table)]
-        return "\n".join([*self.lines, *shown, *(f"Note: {note}" for note in self.notes)])
+        return "\n".join([*self._lines(), *shown, *(f"Note: {note}" for note in self.notes)])
 
     def __repr__(self) -> str:
         return self.describe(self._shown_table())
@@ -50,7 +49,7 @@ class Result(ABC):
     def _repr_html_(self) -> str:
         from bayesresample.display.text import table_html
 
-        headline = "<br>".join(html.escape(line) for line in self.lines)
+        headline = "<br>".join(html.escape(line) for line in self._lines())
         notes = "".join(f"<p><b>Note:</b> {html.escape(note)}</p>" for note in self.notes)
         table = self._shown_table()
         body = f"<p>{headline}</p>{table_html(self.summary() if table is None else table)}{notes}"

@@ -102,7 +102,7 @@ def report_on_series(fit: SeriesFit, request: Request, n_resamples: int | None) 
 
 def report_of(result: Any, table: pd.DataFrame, settings: dict[str, Any]) -> Report:
     """One bootstrap or test, with no other method beside it."""
-    title, *lines = result.lines
+    title, *lines = result._lines()
     return Report(
         title=title,
         finding=[f"{line}." for line in lines],

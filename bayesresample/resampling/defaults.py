@@ -1,4 +1,4 @@
-"""Which interval is the default. benchmarks/coverage.py is the evidence for each choice."""
+"""Which interval is the default. The coverage studies in benchmarks/ are the evidence for each choice."""
 
 from bayesresample.resampling import classical
 from bayesresample.resampling.draws import Plan
@@ -39,6 +39,8 @@ def unstudentized_method(estimator: Estimator, plan: Plan, component: int) -> st
         return "bc"
     # A row of high leverage misleads the acceleration, as it does the sandwich. Least-squares slopes and
     # correlations have next to no bias to correct either.
-    if not plan.resamples_units or component in estimator.statistic.slopes:
+    statistic = estimator.statistic
+    within_group = component % len(statistic.components or "1")
+    if not plan.resamples_units or within_group in statistic.slopes:
         return "percentile"
-    return "bc" if estimator.statistic.linear else "bca"
+    return "bc" if statistic.linear else "bca"

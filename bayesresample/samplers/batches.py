@@ -46,7 +46,7 @@ def on_rows(function: Callable[[Any], Any], trial: np.ndarray) -> Callable[[np.n
         return np.array([np.squeeze(function(point)) for point in points.copy()], dtype=float)
 
     def at_once(points: np.ndarray) -> np.ndarray:
-        return np.asarray(function(points.copy()), dtype=float)
+        return np.atleast_1d(np.asarray(function(points.copy()), dtype=float))
 
     try:
         together = at_once(trial)

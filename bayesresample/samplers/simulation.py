@@ -48,11 +48,8 @@ class MonteCarloResult(Estimates):
 
     def _interval(self, component: int, method: str, level: float, alternative: str) -> Interval:
         n = len(self.values)
-        usual = "wilson" if self._is_probability else "student"
-        if (
-            check_choice("method", method, dict.fromkeys(["auto", usual, "student"])) != "student"
-            and self._is_probability
-        ):
+        check_choice("method", method, ["auto", "student"] + ["wilson"] * self._is_probability)
+        if self._is_probability and method != "student":
             return interval_from(lambda p: (wilson(self.estimate, n, p), 0), level, alternative, "wilson")
         return interval_from(around(self.estimate, self.se, n - 1), level, alternative, "student")
 

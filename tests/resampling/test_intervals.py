@@ -197,3 +197,21 @@ def test_the_sandwich_is_the_same_along_units_as_along_replicates():
     options = {"strata": strata, "n_resamples": 200, "rng": 1}
     by_formula, by_hand = (br.bootstrap(x, "mean", variance=given, **options) for given in (None, variance))
     assert tuple(by_formula.interval()) == approx(tuple(by_hand.interval()))
+
+
+def test_each_group_gets_the_same_default():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["x", "y"])
+    result = br.bootstrap(
+        table, "correlation", value=["x", "y"], group=np.arange(60) % 3, contrast=None, rng=1
+    )
+    assert result.interval().method == "percentile"
+
+
+@pytest.mark.parametrize("method", [br.bootstrap, br.jackknife, br.bayesian_bootstrap])
+def test_a_summary_holds_the_intervals_that_are_asked_for(method):
+    result = method((X, Y, X + Y), "mean", rng=1)
+    table = result.summary(level=[0.8, 0.9], alternative="greater")
+    intervals = result.interval(level=[0.8, 0.9], alternative="greater")
+    assert table["low"].equals(pd.concat(interval.low for interval in intervals))
+    assert table["level"].tolist() == [0.8, 0.8, 0.9, 0.9]
+    assert (table["high"] == np.inf).all()

@@ -240,3 +240,10 @@ def test_plots_keep_labels_as_text(kind):
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(br.InputError, match=cause):
         call()
+
+
+def test_monte_carlo_gives_one_answer_on_any_workers_even_with_a_last_block_of_one_draw():
+    normal = stats.multivariate_normal([0, 0])
+    alone, shared = (br.monte_carlo(normal.pdf, normal, draws=2**15 + 1, rng=1, workers=w) for w in (1, None))
+    assert_array_equal(alone.values, shared.values)
+    assert alone.estimate == approx(1 / (4 * np.pi), abs=4 * alone.se)
