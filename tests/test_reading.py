@@ -165,8 +165,12 @@ def test_a_broken_file_names_its_fault(content, cause):
         read(content)
 
 
-def test_a_long_column_of_labels_may_have_long_stretches_of_blanks_and_numbers():
+def test_a_large_untidy_file_reads_as_its_stream_does(tmp_path):
     labels = ["a", "b"] * 200 + [""] * 600_000 + ["7"] * 600_000 + ["a "]
-    table = br.read_table(io.StringIO("g,y\n" + "".join(f"{label},1.5\n" for label in labels)))
-    assert table["g"].dtype == "str"
-    assert table["g"].value_counts().to_dict() == {"7": 600_000, "a": 201, "b": 200}
+    lines = [f"{label},{k},1.5\n" for k, label in enumerate(labels)]
+    lines[700_000:700_000] = ["\n", '"two\nlines",3,.\n', ",,\n"]
+    (path := tmp_path / "large.csv.gz").write_text("A title\n\ng,k,y\n" + "".join(lines) + "\nSource: us\n")
+    table = br.read_table(path, by_line=True)
+    pd.testing.assert_frame_equal(table, br.read_table(io.BytesIO(path.read_bytes()), by_line=True))
+    assert table.dtypes.tolist() == ["str", "int64", "float64"]
+    assert table["g"].value_counts().to_dict() == {"7": 600_000, "a": 201, "b": 200, "two lines": 1}

@@ -76,7 +76,7 @@ def read_table(
     else:
         text = _decoded(raw, encoding)
         separator = layout.find_separator(text)
-    table = _parse(text, separator, header, conventions)
+    table = _parse(text, _source(path, raw, text), separator, header, conventions)
     wanted = [*(columns or ()), *(() if wide is None or isinstance(wide, str) else wide)]
     table = _respelt(table, wanted)
     table = _converted(
@@ -123,6 +123,14 @@ def _decoded(raw: bytes | str, encoding: str | None) -> str:
             )
         raw = str(found)
     return raw.removeprefix("\ufeff").removesuffix("\x1a")
+
+
+def _source(path: Any, raw: bytes | str, text: str) -> Any:
+    """The text as pandas takes it: the file itself if that is the same, as it parses a file on all cores."""
+    encoded = text.encode(errors="replace")
+    if encoded == raw and isinstance(path, str | os.PathLike) and path != "-" and Path(path).is_file():
+        return Path(path).absolute()
+    return io.BytesIO(encoded)
 
 
 def _sheet_as_text(raw: bytes, sheet: str | None) -> str:
@@ -181,7 +189,9 @@ def _column_kinds(by_column: list[list[str]], separator: str, conventions: Conve
     return kinds | dict.fromkeys(doubtful if conventions.decimal != "." else (), "str")
 
 
-def _parse(text: str, separator: str, header: int | None, conventions: Conventions) -> pd.DataFrame:
+def _parse(
+    text: str, source: Any, separator: str, header: int | None, conventions: Conventions
+) -> pd.DataFrame:
     """The rows under the header, labelled by line. Columns that are plainly numbers arrive as numbers."""
     rows = layout.split_rows(text, separator)
     if header is not None and not 1 <= header <= len(rows):
@@ -205,7 +215,8 @@ def _parse(text: str, separator: str, header: int | None, conventions: Conventio
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             table = pd.read_csv(
-                io.BytesIO(text.encode(errors="replace")),
+                source,
+                compression=None,
                 sep=separator,
                 names=range(width),
                 index_col=False,
