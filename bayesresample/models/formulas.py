@@ -83,11 +83,8 @@ class Formula:
 
     def _model_columns(self, table: pd.DataFrame) -> pd.DataFrame:
         """Integers that are calculated with become floats, which do not wrap around."""
-        factors = [f for side in (self.parsed.lhs, self.parsed.rhs) for term in side for f in term.factors]
-        sums = " ".join(
-            f.expr for f in factors if f.eval_method.value == "python" and not f.expr.startswith("C(")
-        )
-        whole = [name for name in mentioned_columns(sums, table.columns) if table[name].dtype.kind == "i"]
+        calls = " ".join(call for call in _factors(self.parsed, "python") if not call.startswith("C("))
+        whole = [name for name in mentioned_columns(calls, table.columns) if table[name].dtype.kind == "i"]
         return _as_model_columns(table.astype(dict.fromkeys(whole, float)))
 
     def _plain_matrices(self, table: pd.DataFrame) -> Matrices | None:
@@ -213,6 +210,12 @@ def _parsed(text: str, columns: tuple[Any, ...]) -> Any:
         return formulaic.Formula(text, _context={"__formulaic_variables_available__": list(columns)})
 
 
+def _factors(parsed: Any, kind: str) -> list[str]:
+    """The text of each factor that is a column's name (``"lookup"``) or a call (``"python"``)."""
+    factors = (factor for side in (parsed.lhs, parsed.rhs) for term in side for factor in term.factors)
+    return [factor.expr for factor in factors if factor.eval_method.value == kind]
+
+
 def parse(text: Any, table: Any) -> Formula:
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"data must be a DataFrame, not a {type(table).__name__}. The formula comes first.")
@@ -224,11 +227,10 @@ def parse(text: Any, table: Any) -> Formula:
         raise InputError(
             f"The formula {text!r} needs one outcome and one set of terms. For subjects, use cluster=."
         )
-    factors = [factor for side in (parsed.lhs, parsed.rhs) for term in side for factor in term.factors]
-    looked_up = {f.expr for f in factors if f.eval_method.value == "lookup"}
+    looked_up = set(_factors(parsed, "lookup"))
     for name in sorted(looked_up.difference(table.columns)):
         find_column(table, name, "The formula's variable")
-    calls = [f.expr for f in factors if f.eval_method.value == "python"]
+    calls = _factors(parsed, "python")
     spelling.check_powers(respelt, calls + list(looked_up))
     words = _words(" ".join(calls))
     columns = [name for name in table.columns if name in words or name in looked_up]

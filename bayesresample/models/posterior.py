@@ -36,7 +36,7 @@ def sample_regression(model: Model, prior: Prior, settings: Settings) -> ChainPo
 def _gaussian(model: Model, prior: Prior, settings: Settings) -> ChainPosterior:
     """The coefficients are normal given sigma, so only sigma needs a chain."""
     glm = model.glm
-    estimate = model.glm.estimate.coefficients[0]
+    estimate = glm.estimate.coefficients[0]
     squares = glm.dispersion * glm.residual_df
     if squares <= 1e-26 * (glm.weights @ glm.y**2):
         raise InputError(

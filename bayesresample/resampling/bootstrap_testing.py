@@ -15,8 +15,8 @@ from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError
 from bayesresample.resampling import doubts
 from bayesresample.resampling.arrangements import Arrangements
-from bayesresample.resampling.draws import Draw, Plan
-from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
+from bayesresample.resampling.draws import Draw
+from bayesresample.resampling.estimator import MOST_STORED, Estimator, Evaluate, bind
 from bayesresample.resampling.permutations import between_groups, pooled
 from bayesresample.resampling.permuting import less_null_value
 from bayesresample.resampling.schemes import Keyed, Ordinary, draw_with_replacement
@@ -80,7 +80,7 @@ def bootstrap_test(
     estimator = less_null_value(estimator, null_value, allowed=True)
     doubts.check_defined(estimator)
     tested = estimator.design
-    notes = doubts.design_doubts(estimator.design)
+    notes = doubts.design_doubts(tested)
     if null == "means":
         plan, claim = _shifted(estimator, total, seed, null_value)
     else:
@@ -89,15 +89,8 @@ def bootstrap_test(
     if null_value and tested.n_groups > 1:
         claim += f", apart from a shift of {null_value:g}"
 
-    def evaluate(draws: Sequence[Draw]) -> np.ndarray:
-        return _studentized(estimator, draws) if studentized else estimator.evaluate(draws)
-
-    def under(plan: Plan) -> np.ndarray:
-        gathered = not estimator.statistic.compiled
-        return estimator.run(
-            lambda block: evaluate(plan.draws(block, gathered)), plan, runner, "Resampling", gathered=gathered
-        )
-
+    evaluate: Evaluate = partial(_studentized, estimator) if studentized else estimator.evaluate
+    under = partial(estimator.replicate, runner=runner, evaluate=evaluate)
     observed = evaluate(estimator.whole)[0] if studentized else estimator.estimate
     nulls = [Null("shifted bootstrap" if null == "means" else "pooled bootstrap", observed, under(plan))]
     if statistic is None and null == "means" and len(tested.blocks) > 1 and tested.stratum is None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesresample.core.design import is_binary
-from bayesresample.core.intervals import Limit
+from bayesresample.core.intervals import Limit, around
 from bayesresample.core.scores import normal_score, wilson
 from bayesresample.errors import InputError
 from bayesresample.resampling.estimator import Estimator
@@ -77,6 +77,10 @@ def classical_limit(estimator: Estimator, component: int, method: str) -> Limit:
             f"Use {' or '.join(map(repr, ['auto', *available(estimator, component)]))}."
         )
     estimate = float(estimator.estimate[component])
+    if estimator.statistic.linear:
+        return _of_slope(estimate, *estimator.design.pools[component].columns)
+    if method in ("student", "welch"):
+        return _student(estimate, _samples(estimator, component), pooled=method == "student")
     if method == "fisher":
         formula = _fisher(estimate, estimator.design.pools[component].n_rows)
     elif method in ("chi-squared", "f"):
@@ -85,10 +89,6 @@ def classical_limit(estimator: Estimator, component: int, method: str) -> Limit:
         )
     elif method == "order":
         formula = _of_order_statistics(np.sort(_samples(estimator, component)[0]))
-    elif estimator.statistic.linear:
-        formula = _of_slope(estimate, *estimator.design.pools[component].columns)
-    elif method in ("student", "welch"):
-        formula = _student(estimate, _samples(estimator, component), pooled=method == "student")
     else:
         formula = _binomial(*_counted(estimator, component), ratio=estimator.contrast == "ratio")
     return lambda probability: (formula(probability), 0.0)
@@ -120,9 +120,9 @@ def _of_order_statistics(ordered: np.ndarray) -> Callable[[float], float]:
     return limit
 
 
-def _of_slope(slope: float, x: np.ndarray, y: np.ndarray) -> Callable[[float], float]:
+def _of_slope(slope: float, x: np.ndarray, y: np.ndarray) -> Limit:
     error = math.sqrt(np.var(y - slope * (x - x.mean())) / x.var() / (len(x) - 2))
-    return lambda probability: slope + error * normal_score(probability, df=len(x) - 2)
+    return around(slope, error, len(x) - 2)
 
 
 def _fisher(correlation: float, n: int) -> Callable[[float], float]:
@@ -133,13 +133,13 @@ def _fisher(correlation: float, n: int) -> Callable[[float], float]:
     )
 
 
-def _student(estimate: float, samples: list[np.ndarray], pooled: bool) -> Callable[[float], float]:
+def _student(estimate: float, samples: list[np.ndarray], pooled: bool) -> Limit:
     sizes, variances = np.array([(len(sample), sample.var(ddof=1)) for sample in samples]).T
     df = (sizes - 1).sum()
     shares = (np.average(variances, weights=sizes - 1) if pooled else variances) / sizes
     if not pooled and shares.any():
         df = 1 / ((shares / shares.sum()) ** 2 / (sizes - 1)).sum()
-    return lambda probability: estimate + math.sqrt(shares.sum()) * normal_score(probability, df=df)
+    return around(estimate, math.sqrt(shares.sum()), df)
 
 
 def _binomial(samples: list[np.ndarray], matched: bool, ratio: bool) -> Callable[[float], float]:

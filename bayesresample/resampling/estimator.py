@@ -19,6 +19,7 @@ from bayesresample.resampling.statistics.gathered import Gathered, from_callable
 MOST_STORED = 200_000_000
 # For each set of columns, for each group.
 Reductions = list[list[Any]]
+Evaluate = Callable[[Sequence[Draw]], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +63,14 @@ class Estimator:
     def evaluate(self, draws: Sequence[Draw]) -> np.ndarray:
         return self.combine(self.reduce(draws))
 
-    def replicate(self, plan: Plan, runner: Runner, task: str = "Resampling") -> np.ndarray:
+    def replicate(
+        self, plan: Plan, runner: Runner, task: str = "Resampling", evaluate: Evaluate | None = None
+    ) -> np.ndarray:
+        """The statistic on each of a plan's draws, or what ``evaluate`` makes of them."""
         gathered = not self.statistic.compiled
+        of_draws = evaluate or self.evaluate
         return self.run(
-            lambda block: self.evaluate(plan.draws(block, gathered)), plan, runner, task, gathered=gathered
+            lambda block: of_draws(plan.draws(block, gathered)), plan, runner, task, gathered=gathered
         )
 
     def run(
@@ -198,8 +203,7 @@ def _read_as_numbers(column: np.ndarray, name: str, design: Design) -> np.ndarra
     if column.dtype.kind == "O" and pd.to_numeric(labelled.iloc[:100], errors="coerce").isna().all():
         raise InputError(
             f"{name!r} must hold numbers, but has the categories {listing(labelled.unique(), 4)}. For the "
-            "share of "
-            f'one, the statistic is "proportion({column[0]})".'
+            f'share of one, the statistic is "proportion({column[0]})".'
         )
     return as_numbers(labelled)
 

@@ -152,7 +152,7 @@ class Question:
     def _studentized(self) -> tuple[Limit, str]:
         evidence, k, estimate = self.evidence, self.component, self._estimate
         replicates = evidence.replicates[:, k]
-        truth = self._resampled_truth(evidence.replicates[:, k])
+        truth = self._resampled_truth(replicates)
         error = evidence.errors[0][k]
         errors = evidence.errors[1][:, k]
         detail = "" if evidence.error_source == "formula" else evidence.error_source
