@@ -1,77 +1,15 @@
 """What each command does. Each takes the options that were given, and returns the exit status."""
 
 import inspect
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 import bayesresample as br
+from bayesresample.cli.output import Output
 from bayesresample.cli.reading import Options, read_for, take
+from bayesresample.cli.series import demo as demo
+from bayesresample.cli.series import series as series
 from bayesresample.errors import InputError
-from bayesresample.files import check_writable
-from bayesresample.report.document import report_format
-from bayesresample.tables.write import as_json, write_csv
-
-NOT_CONVERGED = 3
-
-
-class _Output:
-    """Where a result goes. What cannot be written is refused before any long work."""
-
-    def __init__(self, options: Options) -> None:
-        self.json = options.pop("json", False)
-        self.paths = take(options, "report", "figure", "table", "netcdf")
-        taken = [Path(options["file"]).resolve()] if "file" in options else []
-        for path in self.paths.values():
-            if (target := check_writable(path)) in taken:
-                raise InputError(f"{path} is named twice, and would be overwritten. Choose another name.")
-            taken.append(target)
-        if "report" in self.paths:
-            report_format(self.paths["report"])
-        if self.paths.keys() & {"report", "figure"}:
-            import matplotlib
-
-            from bayesresample.display.style import figure_format
-
-            matplotlib.use("agg")
-            figure_format(self.paths.get("figure", "figure.png"))
-
-    def write(self, result: Any, report: Callable[[], Any], read: pd.DataFrame) -> None:
-        """Write the files. What was done to the table in reading it joins the notes."""
-        notes = read.attrs.get("notes", [])
-        if "report" in self.paths and (made := report()) is not result:
-            made.notes[:0] = notes
-        result.notes[:0] = notes
-        if "report" in self.paths:
-            made.save(self.paths["report"])
-        if "figure" in self.paths:
-            from bayesresample.display.style import save_figure
-
-            save_figure(result.plot(), self.paths["figure"])
-
-    def finish(
-        self,
-        result: Any,
-        table: pd.DataFrame,
-        settings: Options,
-        read: pd.DataFrame,
-        report: Callable[[], Any] | None = None,
-    ) -> int:
-        settings = settings | {"seed": result.seed, "version": br.__version__}
-
-        def alone() -> Any:
-            from bayesresample.report.of_results import report_of
-
-            return report_of(result, table, settings)
-
-        self.write(result, report or alone, read)
-        if self.json:
-            print(as_json({"table": table, "notes": result.notes, "settings": settings}))
-        else:
-            print(result.describe(table.set_index("quantity").rename_axis(None)))
-        return 0 if getattr(result, "converged", True) else NOT_CONVERGED
 
 
 def _labelled(table: pd.DataFrame) -> pd.DataFrame:
@@ -84,7 +22,7 @@ def _none(options: Options, name: str) -> None:
 
 
 def compare(options: Options) -> int:
-    output, table = _Output(options), read_for(options)
+    output, table = Output(options), read_for(options)
     _none(options, "model")
     if len(options.get("rope", ())) == 1:
         options["rope"] = options["rope"][0]
@@ -104,7 +42,7 @@ def compare(options: Options) -> int:
 
 
 def bootstrap(options: Options) -> int:
-    output, table = _Output(options), read_for(options)
+    output, table = Output(options), read_for(options)
     _none(options, "contrast")
     asked = take(options, "method", "level", "alternative")
     result = br.bootstrap(
@@ -125,7 +63,7 @@ def _asks_for_table(table: pd.DataFrame, options: Options) -> bool:
 
 
 def test(options: Options) -> int:
-    output, table = _Output(options), read_for(options)
+    output, table = Output(options), read_for(options)
     if "null" in options and (stray := take(options, "scheme", "exact")):
         raise InputError(f"--{next(iter(stray))} is for a permutation test. Leave out --null.")
     if _asks_for_table(table, options):
@@ -139,7 +77,7 @@ def test(options: Options) -> int:
 
 
 def regression(options: Options) -> int:
-    output, table = _Output(options), read_for(options)
+    output, table = Output(options), read_for(options)
     formula = options.pop("formula")
     level = take(options, "level")
     result = br.regression(formula, table, **options)
@@ -156,47 +94,6 @@ def regression(options: Options) -> int:
     )
     settings = options | {"formula": formula, "family": result.family}
     return output.finish(result, _labelled(result.summary(**level)), settings, table, report)
-
-
-def series(options: Options) -> int:
-    output = _Output(options)
-    table = read_for(options, "time") if "file" in options else br.datasets.two_group_article()
-    asked, resampling = take(options, "level", "rope"), take(options, "n_resamples")
-    if options.pop("independent", False):
-        options["subject"] = None
-    if "time_step" in options and pd.notna(step := pd.to_numeric(options["time_step"], errors="coerce")):
-        options["time_step"] = float(step)
-    fit = br.two_group_series(table, **options)
-    summary = fit.summary(**asked).reset_index()
-    if "table" in output.paths:
-        write_csv(summary, output.paths["table"])
-    if "netcdf" in output.paths:
-        fit.save(output.paths["netcdf"])
-    output.write(fit, lambda: br.compare(fit, **asked, **resampling), table)
-    if output.json:
-        settings = {
-            name: getattr(fit, name) for name in ("engine", "seed", "contrast", "priors", "converged")
-        }
-        tables = {
-            "table": summary,
-            "windows": fit.windows(**asked),
-            "pointwise_windows": fit.windows(False, **asked),
-        }
-        about = {"diagnostics": fit.diagnostics.reset_index(), "notes": fit.notes}
-        print(
-            as_json(
-                tables | about | {"settings": settings | dict(fit.settings) | {"version": br.__version__}}
-            )
-        )
-    else:
-        print(fit.finding(**asked))
-    return 0 if fit.converged else NOT_CONVERGED
-
-
-def demo(options: Options) -> int:
-    if not options.get("json"):
-        print("Simulated data: group 2 is truly higher by 0.5 from time 8 to 12, and equal elsewhere.\n")
-    return series(options)
 
 
 def install_stan(options: Options) -> int:

@@ -1,50 +1,12 @@
 """The commands and their options. An option has the name of the function's parameter."""
 
 import argparse
-import json
 from typing import Any
 
+from bayesresample.cli.file_options import add_reading
+from bayesresample.cli.series_options import add_series_commands
+from bayesresample.cli.shared_options import add_chains, add_command, add_level, read_priors
 from bayesresample.version import __version__
-
-
-def _command(commands: Any, name: str, purpose: str, *examples: str) -> argparse.ArgumentParser:
-    """Options that are not given stay out of the namespace, so that the functions' own defaults hold."""
-    return commands.add_parser(
-        name,
-        help=purpose,
-        description=purpose,
-        usage=f"bayesresample {name}{' FILE' * (name not in ('demo', 'install-stan'))} [options]",
-        epilog="examples:\n"
-        + "\n".join(f"  bayesresample {name} {example}".rstrip() for example in examples),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        argument_default=argparse.SUPPRESS,
-    )
-
-
-def _priors(text: str) -> Any:
-    try:
-        return json.loads(text) if text.lstrip()[:1] in "{[" else text
-    except ValueError:
-        raise argparse.ArgumentTypeError(
-            """give default, flat or JSON such as '{"mean": [8, 2]}'"""
-        ) from None
-
-
-def _add_reading(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a CSV, TSV or Excel file, or - for standard input")
-    group = parser.add_argument_group("reading the file")
-    group.add_argument(
-        "--wide", nargs="*", metavar="COLUMN", help="the table has a column per group, or per time"
-    )
-    group.add_argument("--sheet", metavar="NAME")
-    group.add_argument("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
-    group.add_argument("--header", type=int, metavar="LINE", help="the line that names the columns")
-    group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
-    group.add_argument("--dayfirst", action=argparse.BooleanOptionalAction, help="how to read 01/02/2024")
-    group.add_argument("--na", action="append", metavar="MARK", help="a further mark for missing")
-    group.add_argument(
-        "--keep-case", action="store_true", help="labels that differ only by case are different"
-    )
 
 
 def _add_running(parser: argparse.ArgumentParser) -> None:
@@ -81,10 +43,6 @@ def _add_design(parser: argparse.ArgumentParser) -> None:
     _add_units(parser)
 
 
-def _add_level(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--level", type=float, metavar="SHARE", help="default: 0.95")
-
-
 def _add_model(parser: argparse.ArgumentParser, required: bool) -> None:
     parser.add_argument(
         "--formula", required=required, help='such as "y ~ log(x) + group"; it is run as Python code'
@@ -92,30 +50,12 @@ def _add_model(parser: argparse.ArgumentParser, required: bool) -> None:
     parser.add_argument("--family", help="gaussian, binomial, poisson, negative_binomial or auto")
     parser.add_argument("--weights", metavar="COLUMN")
     parser.add_argument("--offset", metavar="COLUMN")
-    parser.add_argument("--priors", type=_priors, help="default, flat, or JSON")
-    _add_level(parser)
-
-
-def _add_chains(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--draws", type=int, metavar="N", help="per chain")
-    parser.add_argument("--warmup", type=int, metavar="N", help="iterations per chain")
-    parser.add_argument("--chains", type=int, metavar="N")
-
-
-def _add_series(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--engine", choices=["auto", "stan", "gibbs"], help="gibbs is built in")
-    parser.add_argument("--priors", type=_priors, help="default, flat, or JSON")
-    parser.add_argument(
-        "--rope", type=float, metavar="SIZE", help="the largest difference that does not matter"
-    )
-    _add_level(parser)
-    _add_chains(parser)
-    parser.add_argument("--table", metavar="FILE", help="write the summary per time as CSV")
-    parser.add_argument("--netcdf", metavar="FILE", help="save the fit, for ArviZ or bayesresample.load")
+    parser.add_argument("--priors", type=read_priors, help="default, flat, or JSON")
+    add_level(parser)
 
 
 def _add_statistic_commands(commands: Any) -> list[argparse.ArgumentParser]:
-    compare = _command(
+    compare = add_command(
         commands,
         "compare",
         "Set credible and bootstrap intervals side by side.",
@@ -123,14 +63,14 @@ def _add_statistic_commands(commands: Any) -> list[argparse.ArgumentParser]:
         "acuity.csv --value red blue --paired --rope 5",
         'islands.csv --formula "Species ~ log(Area)" --json',
     )
-    bootstrap = _command(
+    bootstrap = add_command(
         commands,
         "bootstrap",
         "Bootstrap a statistic.",
         "scores.csv --value verbal math --statistic correlation",
         "sales.csv --value sales --scheme stationary",
     )
-    test = _command(
+    test = add_command(
         commands,
         "test",
         "Run a permutation test or, with --null, a bootstrap test.",
@@ -161,7 +101,7 @@ def _add_statistic_commands(commands: Any) -> list[argparse.ArgumentParser]:
     bootstrap.add_argument(
         "--method", nargs="+", help="of the interval, such as auto, bca, percentile or studentized"
     )
-    _add_level(bootstrap)
+    add_level(bootstrap)
     test.add_argument(
         "--null", choices=["means", "distributions"], help="asks for a bootstrap test of this null"
     )
@@ -180,7 +120,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     readers = _add_statistic_commands(commands)
 
-    regression = _command(
+    regression = add_command(
         commands,
         "regression",
         "Fit a regression by bootstrap or by posterior.",
@@ -194,31 +134,15 @@ def build_parser() -> argparse.ArgumentParser:
         "--rebalance", metavar="HOW", help='under, over, or a condition such as "x > 0.5"'
     )
     _add_units(regression)
-    _add_chains(regression)
+    add_chains(regression)
 
-    series = _command(
-        commands,
-        "series",
-        "Find when two groups differ over time, and by how much.",
-        "growth.csv --time day --value weight --group diet --subject chick --report growth.html",
-    )
-    series.add_argument("--time", metavar="COLUMN", help="numbers or dates")
-    series.add_argument("--value", metavar="COLUMN")
-    series.add_argument("--group", required=True, metavar="COLUMN", help="a column with two labels")
-    series.add_argument("--reference", metavar="LABEL", help="default: the first in alphabetical order")
-    rows = series.add_mutually_exclusive_group(required=True)
-    rows.add_argument("--subject", metavar="COLUMN", help="the IDs of subjects that are measured repeatedly")
-    rows.add_argument("--independent", action="store_true", help="state that no subject is measured twice")
-    series.add_argument("--log", action="store_true", help="model the logarithm, and report ratios")
-    series.add_argument("--time-step", metavar="STEP", help="round the times to it, such as 0.5 or 7D")
-    demo = _command(commands, "demo", "Run the series command on bundled data.", "--report demo.html")
-    demo.set_defaults(rng=1, time="time", value="value", group="group", subject="id")
-    for own in (series, demo):
-        _add_series(own)
+    series, demo = add_series_commands(commands)
 
     for own in (*readers, regression, series):
-        _add_reading(own)
+        add_reading(own)
     for own in (*readers, regression, series, demo):
         _add_running(own)
-    _command(commands, "install-stan", "Fetch CmdStan and a compiler if they are missing, and compile.", "")
+    add_command(
+        commands, "install-stan", "Fetch CmdStan and a compiler if they are missing, and compile.", ""
+    )
     return parser

@@ -13,13 +13,13 @@ from bayesresample.models.glm import Fits, Glm
 from bayesresample.models.glm_kernels import MODEL_COVARIANCE, NO_COVARIANCE, SANDWICH
 from bayesresample.models.model import Model
 from bayesresample.models.rebalancing import Balancer, log_odds_shift, success_class
+from bayesresample.resampling.bootstrap.replicates import Evidence
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.estimator import Estimator
-from bayesresample.resampling.evidence import Evidence
-from bayesresample.resampling.schemes import draw_with_replacement
+from bayesresample.resampling.schemes.units import draw_with_replacement
+from bayesresample.resampling.schemes.values import MadeValues, Wild, stratum_means
 from bayesresample.resampling.statistics.base import Statistic
 from bayesresample.resampling.statistics.sum_kernels import perturb
-from bayesresample.resampling.value_schemes import MadeValues, Wild, stratum_means
 
 
 def rebalanced(glm: Glm, balancer: Balancer | None, counts: np.ndarray) -> dict[str, Any]:

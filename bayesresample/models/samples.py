@@ -15,7 +15,7 @@ from bayesresample.core.design import Design, is_binary
 from bayesresample.core.seeds import child_generator
 from bayesresample.errors import InputError
 from bayesresample.models.families import suggest_family
-from bayesresample.models.regressing import regression
+from bayesresample.models.regression import regression
 from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.statistics.catalogue import NAMED
 from bayesresample.resampling.statistics.ranks import WindowMean

@@ -10,7 +10,7 @@ from bayesresample.core.diagnostics import worst_figures
 from bayesresample.core.intervals import around, interval_from
 from bayesresample.display.text import percent
 from bayesresample.models.model import Model
-from bayesresample.models.regressing import regression
+from bayesresample.models.regression import regression
 from bayesresample.report import wording
 from bayesresample.report.document import Report
 from bayesresample.report.request import Request

@@ -26,12 +26,12 @@ from bayesresample.report.rows import (
     as_table,
     outside_rows,
 )
-from bayesresample.resampling import classical
-from bayesresample.resampling.bayesian import bayesian_bootstrap
-from bayesresample.resampling.bootstrap_testing import bootstrap_test
-from bayesresample.resampling.bootstrapping import bootstrap
+from bayesresample.resampling.bootstrap import classical_intervals
+from bayesresample.resampling.bootstrap.bayesian import bayesian_bootstrap
+from bayesresample.resampling.bootstrap.run import bootstrap
 from bayesresample.resampling.estimator import Estimator, bind
-from bayesresample.resampling.permuting import permutation_test
+from bayesresample.resampling.significance.bootstrap import bootstrap_test
+from bayesresample.resampling.significance.permutation import permutation_test
 from bayesresample.resampling.statistics.base import ALL_GROUPS
 
 
@@ -78,8 +78,8 @@ def _add_intervals(
     result = bootstrap(
         design, statistic, contrast=contrast, n_resamples=request.n_resamples, **request.running
     )
-    for method in classical.available(estimator, 0)[:1]:
-        name = f"classical ({classical.TITLES[method]})"
+    for method in classical_intervals.available(estimator, 0)[:1]:
+        name = f"classical ({classical_intervals.TITLES[method]})"
         found.rows.append(
             quantity.row("classical", name, result.estimate, result.interval(method, quantity.level))
         )

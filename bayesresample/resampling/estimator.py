@@ -11,7 +11,8 @@ from bayesresample.core.checks import check_choice, listing
 from bayesresample.core.design import Design, is_binary
 from bayesresample.core.parallel import Runner
 from bayesresample.errors import InputError
-from bayesresample.resampling.draws import Draw, Plan
+from bayesresample.resampling.draws import Draw
+from bayesresample.resampling.schemes.plan import Plan
 from bayesresample.resampling.statistics.base import ALL_GROUPS, Statistic
 from bayesresample.resampling.statistics.catalogue import NAMED, Proportion, built_in
 from bayesresample.resampling.statistics.gathered import Gathered, from_callable

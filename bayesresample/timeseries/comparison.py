@@ -13,11 +13,12 @@ from bayesresample.core.parallel import Runner
 from bayesresample.core.result import Result
 from bayesresample.display.text import percent
 from bayesresample.errors import InputError
-from bayesresample.resampling import doubts, permutations
-from bayesresample.resampling.arrangements import Arrangements
+from bayesresample.resampling import reliability
 from bayesresample.resampling.estimator import Estimator
-from bayesresample.resampling.schemes import Ordinary
-from bayesresample.resampling.testing import count_tails, max_t
+from bayesresample.resampling.schemes import permutations
+from bayesresample.resampling.schemes.arrangements import Arrangements
+from bayesresample.resampling.schemes.units import Ordinary
+from bayesresample.resampling.significance.pvalues import count_tails, max_t
 from bayesresample.timeseries import bands
 from bayesresample.timeseries.contrast import CurveContrast, raw_differences, student_reach, subject_design
 from bayesresample.timeseries.data import SeriesData
@@ -111,7 +112,7 @@ def frequentist_table(
         {f"bootstrap_{name}": difference + reach * error for name, reach in limits.items()}, shared
     )
     table *= data.standardisation()[1]
-    notes = doubts.design_doubts(design)
+    notes = reliability.design_doubts(design)
 
     if data.subject is None:
         design, _ = subject_design(data, within_times=True)

@@ -9,7 +9,7 @@ from pytest import approx
 from scipy import optimize, special, stats
 
 import bayesresample as br
-from bayesresample.resampling.schemes import Ordinary
+from bayesresample.resampling.schemes.units import Ordinary
 from tests.helpers import check_reference, figure_text, outside_data
 
 IQ = br.datasets.iq()

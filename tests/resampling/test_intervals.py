@@ -7,7 +7,7 @@ from pytest import approx
 from scipy import stats
 
 import bayesresample as br
-from bayesresample.resampling import leaving_out
+from bayesresample.resampling.jackknife import leaving_out
 from tests.helpers import figure_text
 
 X, Y = np.random.default_rng(0).gamma(2, size=(2, 30))

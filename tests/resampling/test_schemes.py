@@ -9,7 +9,7 @@ from scipy import signal, stats
 
 import bayesresample as br
 from bayesresample.core import random_kernels
-from bayesresample.resampling.block_length import optimal_length
+from bayesresample.resampling.bootstrap.block_length import optimal_length
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesresample.errors.DegenerateWarning")
 X = np.random.default_rng(0).gamma(3, size=40)

@@ -10,9 +10,9 @@ from scipy import special, stats
 
 import bayesresample as br
 from bayesresample.core.declare import declare
-from bayesresample.resampling import standard_errors
+from bayesresample.resampling.bootstrap import standard_errors
 from bayesresample.resampling.estimator import bind
-from bayesresample.resampling.schemes import Ordinary
+from bayesresample.resampling.schemes.units import Ordinary
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesresample.errors.DegenerateWarning")
 

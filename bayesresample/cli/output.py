@@ -1,0 +1,73 @@
+"""Where a command's result goes: standard output, and the files that were asked for."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import bayesresample as br
+from bayesresample.cli.reading import Options, take
+from bayesresample.errors import InputError
+from bayesresample.files import check_writable
+from bayesresample.report.document import report_format
+from bayesresample.tables.write import as_json
+
+NOT_CONVERGED = 3
+
+
+class Output:
+    """Where a result goes. What cannot be written is refused before any long work."""
+
+    def __init__(self, options: Options) -> None:
+        self.json = options.pop("json", False)
+        self.paths = take(options, "report", "figure", "table", "netcdf")
+        taken = [Path(options["file"]).resolve()] if "file" in options else []
+        for path in self.paths.values():
+            if (target := check_writable(path)) in taken:
+                raise InputError(f"{path} is named twice, and would be overwritten. Choose another name.")
+            taken.append(target)
+        if "report" in self.paths:
+            report_format(self.paths["report"])
+        if self.paths.keys() & {"report", "figure"}:
+            import matplotlib
+
+            from bayesresample.display.style import figure_format
+
+            matplotlib.use("agg")
+            figure_format(self.paths.get("figure", "figure.png"))
+
+    def write(self, result: Any, report: Callable[[], Any], read: pd.DataFrame) -> None:
+        """Write the files. What was done to the table in reading it joins the notes."""
+        notes = read.attrs.get("notes", [])
+        if "report" in self.paths and (made := report()) is not result:
+            made.notes[:0] = notes
+        result.notes[:0] = notes
+        if "report" in self.paths:
+            made.save(self.paths["report"])
+        if "figure" in self.paths:
+            from bayesresample.display.style import save_figure
+
+            save_figure(result.plot(), self.paths["figure"])
+
+    def finish(
+        self,
+        result: Any,
+        table: pd.DataFrame,
+        settings: Options,
+        read: pd.DataFrame,
+        report: Callable[[], Any] | None = None,
+    ) -> int:
+        settings = settings | {"seed": result.seed, "version": br.__version__}
+
+        def alone() -> Any:
+            from bayesresample.report.of_result import report_of
+
+            return report_of(result, table, settings)
+
+        self.write(result, report or alone, read)
+        if self.json:
+            print(as_json({"table": table, "notes": result.notes, "settings": settings}))
+        else:
+            print(result.describe(table.set_index("quantity").rename_axis(None)))
+        return 0 if getattr(result, "converged", True) else NOT_CONVERGED

@@ -1,0 +1,49 @@
+"""The ``series`` and ``demo`` commands."""
+
+import pandas as pd
+
+import bayesresample as br
+from bayesresample.cli.output import NOT_CONVERGED, Output
+from bayesresample.cli.reading import Options, read_for, take
+from bayesresample.tables.write import as_json, write_csv
+
+
+def series(options: Options) -> int:
+    output = Output(options)
+    table = read_for(options, "time") if "file" in options else br.datasets.two_group_article()
+    asked, resampling = take(options, "level", "rope"), take(options, "n_resamples")
+    if options.pop("independent", False):
+        options["subject"] = None
+    if "time_step" in options and pd.notna(step := pd.to_numeric(options["time_step"], errors="coerce")):
+        options["time_step"] = float(step)
+    fit = br.two_group_series(table, **options)
+    summary = fit.summary(**asked).reset_index()
+    if "table" in output.paths:
+        write_csv(summary, output.paths["table"])
+    if "netcdf" in output.paths:
+        fit.save(output.paths["netcdf"])
+    output.write(fit, lambda: br.compare(fit, **asked, **resampling), table)
+    if output.json:
+        settings = {
+            name: getattr(fit, name) for name in ("engine", "seed", "contrast", "priors", "converged")
+        }
+        tables = {
+            "table": summary,
+            "windows": fit.windows(**asked),
+            "pointwise_windows": fit.windows(False, **asked),
+        }
+        about = {"diagnostics": fit.diagnostics.reset_index(), "notes": fit.notes}
+        print(
+            as_json(
+                tables | about | {"settings": settings | dict(fit.settings) | {"version": br.__version__}}
+            )
+        )
+    else:
+        print(fit.finding(**asked))
+    return 0 if fit.converged else NOT_CONVERGED
+
+
+def demo(options: Options) -> int:
+    if not options.get("json"):
+        print("Simulated data: group 2 is truly higher by 0.5 from time 8 to 12, and equal elsewhere.\n")
+    return series(options)

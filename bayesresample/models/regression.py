@@ -1,0 +1,224 @@
+"""Regression by bootstrap and by posterior."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from bayesresample.core.checks import check_choice, check_count
+from bayesresample.core.parallel import Runner
+from bayesresample.core.seeds import Rng, resolve_seed
+from bayesresample.errors import InputError, ModelWarning, warn
+from bayesresample.models import results
+from bayesresample.models.coefficients import (
+    Coefficients,
+    ModelEvidence,
+    NewOutcomes,
+    NewResiduals,
+    new_signs,
+    rebalanced,
+)
+from bayesresample.models.formulas import mentioned_columns, parse
+from bayesresample.models.model import Model, build_model, complete_rows
+from bayesresample.models.posterior import sample_regression
+from bayesresample.models.priors import make_prior
+from bayesresample.models.rebalancing import Balancer, balancer_for, rebalancing_options
+from bayesresample.resampling.bootstrap.bayesian import dirichlet_posterior
+from bayesresample.resampling.bootstrap.run import summarise
+from bayesresample.resampling.estimator import MOST_STORED, Estimator
+from bayesresample.resampling.jackknife.run import jackknife_of
+from bayesresample.resampling.schemes.plan import Plan
+from bayesresample.resampling.schemes.units import Ordinary
+from bayesresample.samplers.driver import settle
+
+METHODS = ("case", "residual", "wild", "parametric", "jackknife", "bayesian_bootstrap", "posterior")
+
+
+def regression(
+    formula: str,
+    data: pd.DataFrame,
+    *,
+    family: str = "gaussian",
+    method: str = "case",
+    cluster: Any = None,
+    strata: Any = None,
+    weights: Any = None,
+    offset: Any = None,
+    missing: Literal["raise", "drop"] = "raise",
+    rebalance: Any = None,
+    n_resamples: int = 9999,
+    multipliers: str | None = None,
+    priors: Any = "default",
+    draws: int | None = None,
+    warmup: int | None = None,
+    chains: int = 4,
+    rng: Rng = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> Any:
+    """Fit a regression and say how sure its coefficients are.
+
+    Parameters
+    ----------
+    formula
+        Such as ``"y ~ log(x) * group + offset(log(days))"``. It is run as Python code,
+        so take none from strangers.
+    family
+        ``"gaussian"``, ``"binomial"``, ``"poisson"``, ``"auto"`` or, for the posterior,
+        ``"negative_binomial"``.
+    method
+        ``"case"`` resamples rows or clusters, and assumes only that they are independent, as do
+        ``"jackknife"`` and ``"bayesian_bootstrap"``. ``"wild"`` keeps the predictors fixed. ``"residual"``
+        also assumes equal variances, and ``"parametric"`` and ``"posterior"`` the whole model.
+    cluster, strata, missing
+        As for `bootstrap`.
+    weights, offset
+        Column names or arrays. Weights are precisions, or a binomial share's trials.
+    rebalance
+        ``"under"`` or ``"over"`` for the outcome, a condition such as ``"x > 0.5"``, or a dict of ``by``,
+        ``method``, ``ratio`` and ``correct``. It is done inside each resample, and corrected for.
+    priors
+        ``"default"``, ``"flat"``, or a dict: ``(mean, SD)`` by term, and the half-normal SD of ``sigma``
+        or ``overdispersion``.
+    draws, warmup, chains
+        Of the posterior: 2,000 draws per chain by default. The Bayesian bootstrap makes 10,000 in all.
+
+    References
+    ----------
+    Davison and Hinkley (1997), Bootstrap Methods and their Application, chapters 6 and 7.
+
+    Examples
+    --------
+    >>> import bayesresample as br
+    >>> fit = br.regression("math ~ verbal", br.datasets.iq(), rng=1)
+    >>> fit.estimate.round(2).to_dict(), bool(fit.summary().loc["verbal", "excludes_zero"])
+    ({'Intercept': -9.3, 'verbal': 1.08}, True)
+    """
+    check_choice("method", method, METHODS)
+    total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
+    seed = resolve_seed(rng)
+    runner = Runner(workers, progress)
+    _check_options(method, family, cluster is not None, strata is not None, rebalance, multipliers, priors)
+    parsed = parse(formula, data)
+    balancing = rebalancing_options(rebalance) if rebalance else None
+    columns = parsed.columns + (mentioned_columns(str(balancing["by"]), data.columns) if balancing else [])
+    extras = {"weights": weights, "offset": offset}
+    rows = complete_rows(data, columns, extras, cluster=cluster, strata=strata, missing=missing)
+    model = build_model(parsed, rows, family, offset)
+    if family == "auto" and method == "posterior" and model.family == "poisson" and model.is_overdispersed:
+        model = replace(model, family="negative_binomial")
+    balancer, remarks = None, []
+    if balancing:
+        balancer = balancer_for(balancing, rows.table, model.glm.y, parsed.outcome_columns, seed)
+        correction = ", and corrected" if balancer.correct else ", not corrected"
+        remarks.append(f"Rows {balancer.describe()}{correction if balancer.on_outcome else ''}")
+    result: Any
+    if method == "posterior":
+        options = {"draws": 2000 if draws is None else draws, "warmup": warmup, "chains": chains}
+        result = _posterior(
+            model, balancer, priors, remarks, **options, rng=seed, workers=workers, progress=progress
+        )
+    elif method == "jackknife":
+        left_out = jackknife_of(_estimator(model, balancer), 1, 0, seed, runner)
+        result = results.RegressionJackknife.around(left_out, model, *remarks)
+    elif method == "bayesian_bootstrap":
+        count = check_count("draws", 10_000 if draws is None else draws, 2, MOST_STORED)
+        weighted = dirichlet_posterior(_estimator(model, balancer), count, seed, runner)
+        result = results.RegressionDraws.around(weighted, model, *remarks)
+    else:
+        estimator = _estimator(model, balancer)
+        evidence = ModelEvidence(estimator, _plan(model, method, total, seed, multipliers), seed, runner)
+        result = results.RegressionBootstrap.around(summarise(evidence, method), model, *remarks)
+    result.notes.extend(_dispersion_notes(model, method))
+    return result
+
+
+def _check_options(
+    method: str, family: str, clustered: bool, stratified: bool, rebalance: Any, multipliers: Any, priors: Any
+) -> None:
+    if family == "negative_binomial" and method != "posterior":
+        raise InputError(
+            'family="negative_binomial" is for method="posterior". To resample counts use family="poisson": '
+            "the case bootstrap allows for their extra variation by itself."
+        )
+    if clustered and method in ("residual", "parametric", "posterior"):
+        raise InputError(
+            f"method={method!r} treats rows as independent, and would overstate the evidence in clusters. "
+            'Use "case", "wild" or, for a posterior, "bayesian_bootstrap".'
+        )
+    if stratified and method in ("wild", "parametric", "posterior"):
+        raise InputError(
+            f"method={method!r} keeps every row in place, so strata= has no meaning. Put them in the formula."
+        )
+    if rebalance and method in ("residual", "wild", "parametric"):
+        raise InputError(
+            f'method={method!r} keeps every row in place, so it cannot rebalance. Use method="case".'
+        )
+    if multipliers is not None and method != "wild":
+        raise InputError('multipliers= is for method="wild".')
+    if not (isinstance(priors, str) and priors == "default") and method != "posterior":
+        raise InputError('priors= is for method="posterior".')
+
+
+def _estimator(model: Model, balancer: Balancer | None) -> Estimator:
+    if separation := model.separation():
+        raise InputError(f'{separation} Merge or leave out what is responsible, or use method="posterior".')
+    return Estimator(model.design, Coefficients.of(model, balancer), None)
+
+
+def _plan(model: Model, method: str, total: int, seed: int, multipliers: str | None) -> Plan:
+    if method == "case":
+        return Ordinary(model.design, total, seed)
+    if method == "parametric":
+        return NewOutcomes(model, total, seed)
+    if model.family != "gaussian":
+        raise InputError(
+            f"method={method!r} adds residuals to fitted values, which gives impossible {model.family} "
+            'outcomes, as their variance depends on their mean. Use "case" or "parametric".'
+        )
+    return (
+        NewResiduals(model, total, seed)
+        if method == "residual"
+        else new_signs(model, total, seed, multipliers)
+    )
+
+
+def _posterior(
+    model: Model, balancer: Balancer | None, priors: Any, remarks: list[str], **options: Any
+) -> Any:
+    if balancer is not None:
+        fitting = rebalanced(model.glm, balancer, model.glm.everyone)
+        if balancer.method == "over" or (
+            balancer.on_outcome and "shifts" not in fitting and balancer.correct
+        ):
+            raise InputError(
+                'A posterior would take copied or reweighted rows for new evidence. Use method="case".'
+            )
+        glm = replace(
+            model.glm, weights=fitting["weights"][0], offset=model.glm.offset + fitting.get("shifts", 0)
+        )
+        model = replace(model, glm=glm)
+    notes = list(model.design.notes)
+    if separation := model.separation():
+        notes.append(warn(f"{separation} Their size comes from the prior.", ModelWarning))
+    prior = make_prior(model, priors)
+    drawn = sample_regression(model, prior, settle(len(model.terms), **options))
+    return results.RegressionPosterior.around(
+        replace(drawn, notes=notes), model, *remarks, f"Priors: {prior.description}"
+    ).screened()
+
+
+def _dispersion_notes(model: Model, method: str) -> list[str]:
+    if model.family == "negative_binomial" or not model.is_overdispersed:
+        return []
+    found = f"The dispersion is {model.glm.dispersion:.3g}, where the {model.family} model expects 1, so"
+    narrow = f"about {np.sqrt(model.glm.dispersion):.2g} times too narrow"
+    if method not in ("parametric", "posterior"):
+        return [f"{found} intervals from model_se would be {narrow}. These intervals allow for that."]
+    better = (
+        'family="negative_binomial"'
+        if method == "posterior" and model.family == "poisson"
+        else 'method="case"'
+    )
+    return [warn(f"{found} these intervals are {narrow}. Use {better}.", ModelWarning)]

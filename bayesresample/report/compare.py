@@ -1,0 +1,96 @@
+"""One call from data to a report."""
+
+from typing import Any
+
+from bayesresample.core.checks import check_choice, check_count, check_keywords, check_level
+from bayesresample.core.declare import declare
+from bayesresample.core.seeds import Rng, resolve_seed
+from bayesresample.errors import InputError
+from bayesresample.report.document import Report
+from bayesresample.report.request import Request
+from bayesresample.report.rows import outside_draws
+from bayesresample.timeseries.result import SeriesFit
+
+
+def _is_formula(given: Any) -> bool:
+    return isinstance(given, str) and "~" in given
+
+
+def compare(
+    data: Any,
+    statistic: Any = "mean",
+    *,
+    level: float = 0.95,
+    rope: Any = None,
+    model: str | None = "auto",
+    priors: Any = "default",
+    posteriors: Any = None,
+    contrast: str = "difference",
+    null_value: float | None = None,
+    family: str = "auto",
+    n_resamples: int | None = None,
+    rng: Rng = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+    **design: Any,
+) -> Report:
+    """Set classical, bootstrap and credible intervals side by side, with the tests, in one report.
+
+    With more than two groups each is compared with the reference, and all is adjusted for their number.
+
+    Parameters
+    ----------
+    data, statistic
+        As for `bootstrap`; or a DataFrame and a regression formula, in either order; or a time-series fit.
+    rope
+        What is negligible: a size in either direction, ``(low, high)``, or for a ratio one such as 1.1.
+    model
+        ``"normal"``, ``"lognormal"``, ``"binomial"``, ``"counts"`` (``"poisson"`` or
+        ``"negative_binomial"``), ``"auto"`` for the one that suits the data, or ``None``.
+    priors
+        ``"default"``, ``"flat"``, or a dict for each group's ``mean`` as ``(mean, SD)`` and its ``sigma`` or
+        ``overdispersion``; the mean is on the log scale for lognormal values and counts. For 0/1 data,
+        two Beta shapes. For a formula, as in `regression`.
+    posteriors
+        Draws from elsewhere, each of which becomes a row: an ArviZ variable or a dict of them by name.
+        Where there are several comparisons or terms, the name says which.
+    null_value
+        A value to test one sample against, or a shift between two groups.
+    family
+        Of a regression.
+    **design
+        As for `bootstrap`, or for a formula ``cluster``, ``strata``, ``weights``, ``offset`` and ``missing``.
+
+    Examples
+    --------
+    >>> import bayesresample as br
+    >>> report = br.compare(br.datasets.energy(), "mean", value="energy", group="group", rng=1)
+    >>> report.table["approach"].tolist()
+    ['classical', 'default bootstrap', 'BCa bootstrap', 'Bayesian bootstrap', 'model posterior']
+    """
+    seed = data.seed if isinstance(data, SeriesFit) and rng is None else resolve_seed(rng)
+    total = check_count("n_resamples", 9999 if n_resamples is None else n_resamples, 19)
+    request = Request(
+        check_level(level), rope, priors, outside_draws(posteriors), total, seed, workers, progress
+    )
+    if isinstance(data, SeriesFit):
+        from bayesresample.report.of_series import report_on_series
+
+        check_keywords(design, ())
+        if posteriors is not None or request.has_priors:
+            raise InputError("A time-series fit has its posterior already. Give priors= to two_group_series.")
+        return report_on_series(data, request, n_resamples)
+    if _is_formula(data) or _is_formula(statistic):
+        from bayesresample.report.of_regression import report_on_regression
+
+        check_keywords(design, ("cluster", "strata", "weights", "offset", "missing"))
+        if model not in ("auto", None):
+            raise InputError("For a formula, choose the model with family=.")
+        formula, table = (data, statistic) if _is_formula(data) else (statistic, data)
+        return report_on_regression(formula, table, family, design, model is not None, request)
+    from bayesresample.report.of_statistic import report_on_statistic
+
+    if family != "auto":
+        raise InputError("family= is for a formula. For a statistic, choose the model with model=.")
+    check_choice("contrast", contrast, ("difference", "ratio"))
+    return report_on_statistic(declare(data, **design), statistic, contrast, model, null_value, request)

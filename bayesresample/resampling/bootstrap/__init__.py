@@ -1,0 +1,1 @@
+"""The bootstrap and the Bayesian bootstrap, and their intervals."""

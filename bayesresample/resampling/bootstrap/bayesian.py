@@ -1,0 +1,75 @@
+"""The Bayesian bootstrap."""
+
+from typing import Any, Unpack
+
+import numpy as np
+
+from bayesresample.core.checks import check_count
+from bayesresample.core.declare import DesignOptions, declare
+from bayesresample.core.parallel import Runner
+from bayesresample.core.posterior import Posterior
+from bayesresample.core.seeds import Rng, resolve_seed
+from bayesresample.errors import DegenerateWarning, InputError, warn
+from bayesresample.resampling import reliability
+from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
+from bayesresample.resampling.schemes.units import Dirichlet
+from bayesresample.resampling.statistics.gathered import Gathered
+
+
+def bayesian_bootstrap(
+    data: Any,
+    statistic: Any,
+    *,
+    draws: int = 10_000,
+    contrast: str | None = "difference",
+    rng: Rng = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+    **design: Unpack[DesignOptions],
+) -> Posterior:
+    """The posterior of a statistic under flat Dirichlet weights on the units.
+
+    It assumes that the population holds no values but those seen, so small samples give narrow
+    intervals. Groups and strata get independent weights. A callable needs a ``weights`` parameter,
+    which receives weights that sum to one, in a tuple if it takes several groups. The other parameters
+    are those of `bootstrap`.
+
+    References
+    ----------
+    Rubin (1981), The Bayesian bootstrap.
+
+    Examples
+    --------
+    >>> import bayesresample as br
+    >>> posterior = br.bayesian_bootstrap(br.datasets.energy(), "mean", value="energy", group="group", rng=1)
+    >>> posterior.probability(above=0) > 0.98
+    True
+    """
+    total = check_count("draws", draws, 2, MOST_STORED)
+    seed = resolve_seed(rng)
+    estimator = bind(declare(data, **design), statistic, contrast)
+    if isinstance(chosen := estimator.statistic, Gathered) and not chosen.takes_weights:
+        raise InputError(
+            f"The Bayesian bootstrap weights the rows, and {chosen.name} has no weights parameter. Add one, "
+            "as numpy.average has, or name a built-in statistic. Resampling by the weights would overstate "
+            "the spread."
+        )
+    return dirichlet_posterior(estimator, total, seed, Runner(workers, progress))
+
+
+def dirichlet_posterior(estimator: Estimator, total: int, seed: int, runner: Runner) -> Posterior:
+    reliability.check_estimate(estimator)
+    notes = [*estimator.design.notes, *reliability.design_doubts(estimator.design)]
+    values = estimator.replicate(Dirichlet(estimator.design, total, seed), runner, "Drawing weights")
+    notes += reliability.failure_doubts(values, "draws")
+    values = values[~np.isnan(values).any(axis=1)]
+    if (still := np.ptp(values, axis=0) <= 1e-15 * np.abs(estimator.estimate)).any():
+        notes.append(warn(reliability.no_variation(estimator.labels[still.argmax()]), DegenerateWarning))
+    return Posterior(
+        draws=values[None] if estimator.is_vector else values.T,
+        labels=estimator.labels,
+        method="bayesian_bootstrap",
+        seed=seed,
+        heading=f"Bayesian bootstrap of the {estimator.title} ({estimator.design.describe()})",
+        notes=notes,
+    )

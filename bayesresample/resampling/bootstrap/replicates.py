@@ -1,0 +1,134 @@
+"""What intervals need beyond the replicates. Each part is computed when it is first asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayesresample.core.parallel import Runner
+from bayesresample.errors import InputError
+from bayesresample.resampling.bootstrap.default_interval import default_method
+from bayesresample.resampling.bootstrap.standard_errors import nested_errors, with_formula_errors
+from bayesresample.resampling.draws import Draw
+from bayesresample.resampling.estimator import Estimator
+from bayesresample.resampling.jackknife.leaving_out import Skew, skew, small_sample_terms
+from bayesresample.resampling.schemes.plan import Plan
+from bayesresample.resampling.schemes.units import Blocks, Ordinary
+from bayesresample.resampling.ties import tie_tolerance
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """One bootstrap run. Any part of it can be made again from the seed, so no resample is kept."""
+
+    estimator: Estimator
+    plan: Plan
+    seed: int
+    runner: Runner
+    variance: Estimator | None = None  # the user's own
+    n_inner: int = 50
+
+    @property
+    def error_source(self) -> str:
+        if self.variance is not None:
+            return "given variance"
+        return "formula" if self.estimator.statistic.has_error_formula else "nested bootstrap"
+
+    @cached_property
+    def default_methods(self) -> list[str]:
+        components = range(len(self.estimator.labels))
+        return [default_method(self.estimator, self.plan, k, self.variance is not None) for k in components]
+
+    @cached_property
+    def _inner(self) -> Ordinary:
+        return Ordinary(self.estimator.design, 0, self.seed, purpose=3)
+
+    def _with_formula_errors(self, draws: Sequence[Draw]) -> np.ndarray:
+        return with_formula_errors(self.estimator, draws)
+
+    def _with_errors(self, draws: Sequence[Draw], first: int) -> np.ndarray:
+        if self.error_source == "formula":
+            return self._with_formula_errors(draws)
+        if self.variance is None:
+            errors = nested_errors(self.estimator, draws, first, self._inner, self.n_inner)
+        else:
+            with np.errstate(invalid="ignore"):
+                errors = np.sqrt(variance_of_contrast(self.estimator, self.variance, draws))
+        return np.hstack([self.estimator.evaluate(draws), errors])
+
+    @cached_property
+    def _studentized_run(self) -> list[np.ndarray]:
+        gathered = self.error_source != "formula"
+        if self.error_source == "nested bootstrap" and not self.plan.resamples_units:
+            raise InputError("To studentize under this scheme, pass variance= to bootstrap.")
+        driver = self.variance or self.estimator
+        both = driver.run(
+            lambda block: self._with_errors(self.plan.draws(block, gathered), block.start),
+            self.plan,
+            self.runner,
+            "Resampling",
+            gathered=gathered,
+        )
+        return [both[:, : both.shape[1] // 2], both[:, both.shape[1] // 2 :]]
+
+    @cached_property
+    def all_replicates(self) -> np.ndarray:
+        if "studentized" in self.default_methods:  # One pass then gives their standard errors too.
+            return self._studentized_run[0]
+        return self.estimator.replicate(self.plan, self.runner)
+
+    @cached_property
+    def _defined(self) -> np.ndarray | slice:
+        failed = np.isnan(self.all_replicates)
+        return ~failed.any(axis=1) if failed.any() else slice(None)
+
+    @cached_property
+    def replicates(self) -> np.ndarray:
+        """Shaped (replicate, component), less those on which the statistic failed."""
+        return self.all_replicates[self._defined]
+
+    @cached_property
+    def ordered(self) -> np.ndarray:
+        return np.sort(self.replicates.T.copy())
+
+    @cached_property
+    def errors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The standard errors of the estimate and of the replicates."""
+        # The estimate's own error scales the whole interval, so a nested one gets many more resamples.
+        careful = replace(self, n_inner=max(self.n_inner, 2000))
+        own = careful._with_errors(self.estimator.whole, -1)[0, len(self.estimator.labels) :]
+        return own, self._studentized_run[1][self._defined]
+
+    @cached_property
+    def tolerance(self) -> np.ndarray:
+        return tie_tolerance(self.estimator.design, self.estimator.estimate, self.replicates)
+
+    @cached_property
+    def shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """The shares of replicates that are clearly below, and clearly above, the estimate."""
+        deviations = self.replicates - self.estimator.estimate
+        below, above = (
+            np.array([np.count_nonzero(column) for column in side.T]) / len(side)
+            for side in (deviations < -self.tolerance, deviations > self.tolerance)
+        )
+        return below, above
+
+    @cached_property
+    def skew(self) -> Skew:
+        if self.plan.resamples_units:
+            return skew(self.estimator, self.seed, self.runner, self.tolerance)
+        sizes = self.estimator.design.stratum_sizes
+        if isinstance(self.plan, Blocks):
+            sizes = np.maximum(sizes / self.plan.lengths, 2)
+        shares = np.outer(1 / sizes, np.ones(len(self.estimator.labels)))
+        return Skew(np.zeros(shares.shape[1]), *small_sample_terms(sizes, shares))
+
+
+def variance_of_contrast(estimator: Estimator, variance: Estimator, draws: Sequence[Draw]) -> np.ndarray:
+    """The user's variance. One that is given for a single group is added up over independent groups."""
+    each = variance.evaluate(draws)
+    if variance.statistic.n_groups != 1 or estimator.design.n_groups == 1 or estimator.contrast is None:
+        return each
+    each = each.reshape(len(each), len(variance.column_sets), estimator.design.n_groups, -1)
+    return (each[:, :, :1] + each[:, :, 1:]).reshape(len(each), -1)

@@ -1,0 +1,136 @@
+"""The result of a bootstrap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesresample.core.checks import check_choice
+from bayesresample.core.intervals import Interval
+from bayesresample.core.result import Estimates
+from bayesresample.errors import DegenerateWarning, warn
+from bayesresample.resampling.bootstrap.intervals import Question
+from bayesresample.resampling.bootstrap.replicates import Evidence
+from bayesresample.resampling.schemes.units import Blocks
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class BootstrapResult(Estimates):
+    """Replicates of a statistic, and the intervals that they give.
+
+    ``interval()`` picks the method that covers best, and names it. The methods are ``"normal"``,
+    ``"basic"``, ``"percentile"``, ``"bc"``, ``"bca"`` and ``"studentized"``, and the formulas ``"student"``,
+    ``"welch"``, ``"fisher"``, ``"wilson"``, ``"newcombe"``, ``"chi-squared"``, ``"f"`` and ``"order"``.
+
+    Its option ``expand`` says whether percentile, BC and BCa limits are widened for small samples, as
+    Student's are. By default they are, unless the method is named: then it is the textbook's.
+    """
+
+    _evidence: Evidence
+    scheme: str
+    notes: list[str]
+
+    @property
+    def _components(self) -> tuple[Sequence[str], bool]:
+        return self._evidence.estimator.labels, self._evidence.estimator.is_vector
+
+    @cached_property
+    def _moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The bias and SD of the finite replicates."""
+        moments = np.full((2, len(self._evidence.ordered)), np.nan)
+        for k, deviations in enumerate(self._evidence.ordered - self._evidence.estimator.estimate[:, None]):
+            if len(finite := deviations[np.isfinite(deviations)]) > 1:
+                moments[:, k] = finite.mean(), finite.std(ddof=1)
+        return moments[0], moments[1]
+
+    @property
+    def estimate(self) -> Any:
+        """The statistic on the data."""
+        return self._labelled(self._evidence.estimator.estimate)
+
+    @property
+    def se(self) -> Any:
+        """The SD of the replicates."""
+        return self._labelled(self._moments[1])
+
+    @property
+    def bias(self) -> Any:
+        """The mean of the replicates less the estimate."""
+        return self._labelled(self._moments[0])
+
+    @property
+    def corrected(self) -> Any:
+        """The estimate less its bias."""
+        return self.estimate - self.bias
+
+    @property
+    def acceleration(self) -> Any:
+        """BCa's acceleration, from the jackknife."""
+        return self._labelled(np.nan_to_num(self._evidence.skew.acceleration))
+
+    @property
+    def replicates(self) -> np.ndarray:
+        """An array (replicate,), or (replicate, component) for a vector, without those that failed."""
+        replicates = self._evidence.replicates
+        return np.array(replicates if self._evidence.estimator.is_vector else replicates[:, 0])
+
+    @property
+    def n_resamples(self) -> int:
+        return self._evidence.plan.total
+
+    @property
+    def n_failed(self) -> int:
+        """How many resamples were left out because the statistic was undefined on them."""
+        return self.n_resamples - len(self._evidence.replicates)
+
+    @property
+    def seed(self) -> int:
+        return self._evidence.seed
+
+    @property
+    def contrast(self) -> str | None:
+        """The direction of a comparison of two groups, such as ``"obese - normal"``."""
+        return self._evidence.estimator.direction
+
+    @property
+    def block_length(self) -> int | list[int] | None:
+        """Of a block scheme. Several independent series have one each."""
+        plan = self._evidence.plan
+        return (plan.lengths if plan.lengths[1:] else plan.lengths[0]) if isinstance(plan, Blocks) else None
+
+    def _doubt(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(warn(message, DegenerateWarning))
+
+    def _interval(
+        self, component: int, method: str, level: float, alternative: str, expand: bool | None = None
+    ) -> Interval:
+        return Question(self._evidence, component, level, alternative, self._doubt).interval(method, expand)
+
+    def _columns(self) -> dict[str, Any]:
+        bias, se = self._moments
+        return {"estimate": self._evidence.estimator.estimate, "se": se, "bias": bias}
+
+    def plot(self, kind: str = "replicates", *, method: str = "auto", level: float = 0.95) -> "Figure":
+        """The replicates beside a normal Q-Q plot or, with ``"intervals"``, error bars."""
+        from bayesresample.display import distributions
+
+        table = self.summary(method, level)
+        heading = self._headline()[0]
+        if check_choice("kind", kind, ("replicates", "intervals")) == "intervals":
+            return distributions.intervals_figure(table, heading)
+        return distributions.replicates_figure(self._evidence.ordered, table, heading, normal_plot=True)
+
+    def _headline(self) -> list[str]:
+        estimator = self._evidence.estimator
+        blocks = "" if self.block_length is None else f", block length {self.block_length}"
+        return [
+            f"Bootstrap of the {estimator.title}",
+            f"{self.n_resamples:,} {self.scheme} resamples of {estimator.design.describe()}{blocks}, seed "
+            f"{self.seed}",
+        ]

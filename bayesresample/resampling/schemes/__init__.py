@@ -1,0 +1,1 @@
+"""Schemes: how each replicate's rows or values are chosen. None of them knows a statistic."""

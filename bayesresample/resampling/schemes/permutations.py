@@ -1,0 +1,144 @@
+"""What a permutation test rearranges: group labels, signs, one column against another, or the order."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from bayesresample.core.design import Design, Pool, run_bounds
+from bayesresample.errors import InputError
+from bayesresample.resampling.draws import Draw
+from bayesresample.resampling.schemes.arrangements import Arrangements
+from bayesresample.resampling.schemes.plan import Plan
+
+# From the labels of the units and the bounds of the strata.
+Arrange = Callable[[np.ndarray, np.ndarray], Arrangements]
+
+
+class Permutation(Plan):
+    def __init__(self, design: Design, labels: np.ndarray, strata: np.ndarray, arrange: Arrange) -> None:
+        self.labels = labels
+        self.arrangements = arrange(labels, strata)
+        super().__init__(design, self.arrangements.total)
+
+    def draws(self, block: slice, gathered: bool) -> list[Draw]:
+        return self.arranged(self.arrangements.block(block))
+
+    @property
+    def as_seen(self) -> list[Draw]:
+        """The data themselves, as one more arrangement. A statistic rounds on it as it does on the others."""
+        return self.arranged(self.labels[None])
+
+    @abstractmethod
+    def arranged(self, labels: np.ndarray) -> list[Draw]:
+        """The draws for labels shaped (replicate, unit)."""
+
+
+def pooled(design: Design) -> tuple[Pool, np.ndarray]:
+    """All the groups in one pool, and the group of each unit."""
+    assert design.group is not None
+    if design.crossed:
+        raise InputError(
+            "A cluster has rows in several groups, so it cannot be moved between them. If the groups were "
+            "assigned within each cluster, pass it as strata=. If the IDs restart in each group, make them "
+            "different."
+        )
+    pool = design.pool(np.arange(design.n_rows))
+    groups = design.group if pool.offsets is None else design.group[pool.offsets[:-1]]
+    return pool, groups.astype(np.uint8 if design.n_groups < 256 else np.int32)
+
+
+class Regroup(Permutation):
+    """Deals the units of a pool out to the groups. Only the first ``n_groups`` labels are used."""
+
+    def __init__(self, design: Design, pool: Pool, labels: np.ndarray, arrange: Arrange) -> None:
+        super().__init__(design, labels, pool.strata, arrange)
+        self.pool = pool
+        self.bytes_per_row = (1 + design.n_groups) * pool.n_units / design.n_rows
+
+    def arranged(self, labels: np.ndarray) -> list[Draw]:
+        return [Draw(self.pool, (labels == group).view(np.uint8)) for group in range(self.design.n_groups)]
+
+
+def between_groups(design: Design, arrange: Arrange) -> Regroup:
+    return Regroup(design, *pooled(design), arrange)
+
+
+def within_pairs(design: Design, arrange: Arrange) -> Regroup:
+    """Exchanges the members of each pair, for a whole cluster at once. They stay matched by position."""
+    assert design.unit is not None and design.group is not None
+    member = design.unit * design.n_groups + design.group
+    order = np.argsort(member, kind="stable")
+    apart = Design(
+        tuple(column[order] for column in design.columns),
+        design.names,
+        design.group[order],
+        design.labels,
+        unit=member[order],
+        stratum=design.unit[order],
+    )
+    return Regroup(design, *pooled(apart), arrange)
+
+
+def sign_flips(design: Design, arrange: Arrange) -> Regroup:
+    """Pairs each unit with its mirror image, and keeps one of the two."""
+    if not design.is_numeric:
+        raise InputError("Flipping signs needs numbers. Name a numeric column with value=.")
+    mirrored = replace(
+        design,
+        columns=tuple(np.concatenate([column, 0.0 - column]) for column in design.columns),
+        group=np.repeat([0, 1], design.n_rows),
+        labels=("seen", "mirrored"),
+        unit=np.tile(np.arange(design.n_rows) if design.unit is None else design.unit, 2),
+    )
+    plan = within_pairs(mirrored, arrange)
+    plan.design = design
+    return plan
+
+
+class Reorder(Permutation):
+    """Moves the rows of some columns, within strata, while the others stay in place."""
+
+    bytes_per_row = 8
+
+    def __init__(self, design: Design, moved: range, arrange: Arrange) -> None:
+        if design.n_groups > 1:
+            raise InputError("This test takes one sample. To shuffle within groups, pass them as strata=.")
+        self.pool, self.moved = design.pools[0], moved
+        self.size = self._rows_per_unit()
+        super().__init__(design, np.arange(self.pool.n_units, dtype=np.int32), self.pool.strata, arrange)
+
+    def _rows_per_unit(self) -> int:
+        """Whole clusters trade places if they are equally large, or if what moves is constant within each."""
+        pool = self.pool
+        if pool.offsets is None:
+            return 1
+        if len(run_bounds(sizes := np.diff(pool.offsets))) == 2:
+            return int(sizes[0])
+        for moved in (self.moved, range(1)) if len(self.moved) < len(pool.columns) else ():
+            if all((pool.columns[k] == pool.columns[k][pool.offsets[pool.unit_of_row]]).all() for k in moved):
+                self.moved = moved
+                return 0
+        raise InputError(
+            "Clusters of different sizes cannot trade places unless a column is constant within each. "
+            "Test the clusters' means, or shuffle within clusters by passing them as strata=."
+        )
+
+    def _moving(self, move: Callable[[np.ndarray], np.ndarray]) -> list[Draw]:
+        columns = (move(column) if k in self.moved else column for k, column in enumerate(self.pool.columns))
+        return [Draw.whole(self.pool.with_columns(*columns))]
+
+    def draws(self, block: slice, gathered: bool) -> list[Draw]:
+        if gathered or self.arrangements.exact or self.pool.offsets is not None:
+            return super().draws(block, gathered)
+        # Shuffling the values themselves is nearly twice as quick as looking them up by shuffled rows.
+        return self._moving(partial(self.arrangements.shuffled, block=block))
+
+    def arranged(self, labels: np.ndarray) -> list[Draw]:
+        pool, rows = self.pool, labels
+        if pool.offsets is not None:
+            within = np.arange(pool.n_rows) % self.size if self.size else 0
+            rows = pool.offsets[labels][:, pool.unit_of_row] + within
+        return self._moving(lambda column: column.take(rows))

@@ -1,0 +1,1 @@
+"""Significance tests: by permutation, by the bootstrap, and of tables of counts."""

@@ -1,0 +1,174 @@
+"""Bootstrap tests: resampling from data that were made to satisfy the null."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+
+from bayesresample.core.checks import check_choice, check_count
+from bayesresample.core.declare import DesignOptions, declare
+from bayesresample.core.design import Design, Pool
+from bayesresample.core.parallel import Runner
+from bayesresample.core.seeds import Rng, resolve_seed
+from bayesresample.errors import InputError
+from bayesresample.resampling import reliability
+from bayesresample.resampling.bootstrap.standard_errors import with_formula_errors
+from bayesresample.resampling.draws import Draw
+from bayesresample.resampling.estimator import MOST_STORED, Estimator, Evaluate, bind
+from bayesresample.resampling.schemes.arrangements import Arrangements
+from bayesresample.resampling.schemes.permutations import between_groups, pooled
+from bayesresample.resampling.schemes.units import Keyed, Ordinary, draw_with_replacement
+from bayesresample.resampling.significance.permutation import less_null_value
+from bayesresample.resampling.significance.pvalues import Null, TestResult, check_options, conclude
+from bayesresample.resampling.statistics.catalogue import NAMED
+
+_ABOUT_MEANS = ("t", "pooled_t", "welch_t", "f", "welch_f", "cohens_d", "hedges_g")
+
+
+def bootstrap_test(
+    data: Any,
+    statistic: Any = None,
+    *,
+    null: str = "means",
+    alternative: str = "two-sided",
+    n_resamples: int = 9999,
+    null_value: float = 0.0,
+    adjust: str | None = "max-t",
+    rng: Rng = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+    **design: Unpack[DesignOptions],
+) -> TestResult:
+    """Test for equal means, which lets the groups' spreads and shapes differ, or for equal distributions.
+
+    Parameters
+    ----------
+    statistic
+        By default the mean or difference of means over its standard error, which honours clusters and
+        strata and is otherwise Welch's t. For more than two groups, Welch's F. The shifted bootstrap alone
+        rejects too often where a small group is skewed, so by default independent groups without strata
+        are also permuted, and the larger p-value is reported. A statistic that is named is not.
+    null
+        ``"means"`` shifts the groups to a common mean, or one sample to ``null_value``, and resamples
+        each. A median or another statistic of location is made equal in place of the mean.
+        ``"distributions"`` draws every group from the pooled sample.
+
+    The other parameters are those of `permutation_test`.
+
+    References
+    ----------
+    Efron and Tibshirani (1993), An Introduction to the Bootstrap, chapter 16.
+
+    Examples
+    --------
+    >>> import bayesresample as br
+    >>> br.bootstrap_test(br.datasets.energy(), value="energy", group="group", rng=1).null
+    'the groups have the same mean'
+    """
+    check_options(alternative, adjust)
+    check_choice("null", null, ("means", "distributions"))
+    total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
+    seed = resolve_seed(rng)
+    declared = declare(data, **design)
+    runner = Runner(workers, progress)
+    # Welch's t is the studentized difference where units are rows, and is quicker to compute.
+    studentized = statistic is None and null == "means" and declared.n_groups <= 2 and not declared.is_plain
+    usual = "mean" if studentized else _default_statistic(declared)
+    estimator = bind(declared, usual if statistic is None else statistic)
+    estimator = less_null_value(estimator, null_value, allowed=True)
+    reliability.check_defined(estimator)
+    tested = estimator.design
+    notes = reliability.design_doubts(tested)
+    if null == "means":
+        plan, claim = _shifted(estimator, total, seed, null_value)
+    else:
+        plan = _Pooled(tested, total, seed)
+        claim = "the groups have the same distribution"
+    if null_value and tested.n_groups > 1:
+        claim += f", apart from a shift of {null_value:g}"
+
+    evaluate: Evaluate = partial(_studentized, estimator) if studentized else estimator.evaluate
+    under = partial(estimator.replicate, runner=runner, evaluate=evaluate)
+    observed = evaluate(estimator.whole)[0] if studentized else estimator.estimate
+    nulls = [Null("shifted bootstrap" if null == "means" else "pooled bootstrap", observed, under(plan))]
+    if statistic is None and null == "means" and len(tested.blocks) > 1 and tested.stratum is None:
+        permuted = between_groups(tested, partial(Arrangements, n_resamples=total, exact=False, seed=seed))
+        method = "shifted bootstrap, raised by permutation"
+        nulls.append(Null(method, evaluate(permuted.as_seen)[0], under(permuted)))
+    named = (
+        replace(estimator, statistic=replace(estimator.statistic, name="studentized mean"))
+        if studentized
+        else estimator
+    )
+    heading = f"Bootstrap test of the {named.title} ({tested.describe()})"
+    return conclude(
+        named, nulls, alternative, adjust, notes, heading=heading, null=claim, exact=False, seed=seed
+    )
+
+
+def _default_statistic(design: Design) -> str:
+    if design.n_groups > 2:
+        return "welch_f"
+    return "t" if design.n_groups == 1 or design.paired else "welch_t"
+
+
+def _studentized(estimator: Estimator, draws: Sequence[Draw]) -> np.ndarray:
+    values, errors = np.hsplit(with_formula_errors(estimator, draws), 2)
+    with np.errstate(all="ignore"):
+        return np.where(values == 0, 0, values / errors)
+
+
+def _is_location(estimator: Estimator) -> bool:
+    """Whether a one-sample statistic moves with the data. A callable is tried."""
+    statistic, design = estimator.statistic, estimator.design
+    if statistic.compiled or statistic.n_groups != 1 or statistic.components:
+        return statistic.location
+    own = replace(estimator, contrast=None)
+    step = max(np.ptp(column.astype(float)) for column in design.columns) or 1.0
+    moved = replace(own, design=replace(design, columns=tuple(column + step for column in design.columns)))
+    return bool(np.allclose(moved.estimate - own.estimate, step, rtol=1e-5, atol=0))
+
+
+def _shifted(estimator: Estimator, total: int, seed: int, null_value: float) -> tuple[Keyed, str]:
+    design, statistic = estimator.design, estimator.statistic
+    if not design.is_numeric:
+        raise InputError(
+            'null="means" shifts the values, so it needs numeric columns. Name them with value=.'
+        )
+    is_location = statistic.n_columns == 1 and _is_location(estimator)
+    if statistic.compiled and not is_location and statistic.name not in _ABOUT_MEANS:
+        raise InputError(
+            f'Equal means say nothing about the {statistic.name!r}. Use null="distributions", '
+            "permutation_test, or an interval from bootstrap."
+        )
+    measure = Estimator(design, statistic if is_location else NAMED["mean"], None)
+    centres = measure.estimate.reshape(len(design.columns), design.n_groups)
+    group = np.zeros(design.n_rows, dtype=int) if design.group is None else design.group
+    common = centres[:, group].mean(axis=1) if design.n_groups > 1 else np.zeros(len(centres))
+    columns = tuple(
+        c - own[group] + level for c, own, level in zip(design.columns, centres, common, strict=True)
+    )
+    what = measure.statistic.name
+    within = "" if design.source is None else " of the differences within pairs"
+    claim = (
+        f"the groups have the same {what}" if design.n_groups > 1 else f"the {what}{within} is {null_value:g}"
+    )
+    return Ordinary(replace(design, columns=columns), total, seed), claim
+
+
+class _Pooled(Keyed):
+    """Fills each group, stratum by stratum, from the units of all groups."""
+
+    def __init__(self, design: Design, total: int, seed: int) -> None:
+        if design.n_groups == 1 or design.paired:
+            raise InputError('null="distributions" needs independent groups. For pairs use permutation_test.')
+        super().__init__(design, total, seed)
+        self.pool, groups = pooled(design)
+        self.slots = [
+            np.append(0, np.cumsum(groups == group))[self.pool.strata] for group in range(design.n_groups)
+        ]
+
+    def choose(self, k: int, pool: Pool, block: slice, gathered: bool) -> Draw:
+        return draw_with_replacement(self.keys[k], block, self.pool, self.slots[k], gathered)

@@ -1,0 +1,205 @@
+"""Permutation tests."""
+
+import math
+import numbers
+from dataclasses import replace
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+
+from bayesresample.core.checks import check_choice, check_count
+from bayesresample.core.declare import DesignOptions, declare
+from bayesresample.core.design import Design
+from bayesresample.core.parallel import Runner
+from bayesresample.core.seeds import Rng, resolve_seed
+from bayesresample.errors import DegenerateWarning, InputError, warn
+from bayesresample.resampling import reliability
+from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
+from bayesresample.resampling.schemes import permutations
+from bayesresample.resampling.schemes.arrangements import Arrangements
+from bayesresample.resampling.significance.pvalues import Null, TestResult, check_options, conclude
+from bayesresample.resampling.statistics.catalogue import NAMED
+from bayesresample.resampling.statistics.ranks import midranks
+
+SCHEMES = ("groups", "signs", "association", "order")
+
+
+def permutation_test(
+    data: Any,
+    statistic: Any = None,
+    *,
+    alternative: str = "two-sided",
+    scheme: str | None = None,
+    n_resamples: int = 9999,
+    exact: bool | None = None,
+    null_value: float = 0.0,
+    contrast: str | None = "difference",
+    adjust: str | None = "max-t",
+    rng: Rng = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+    **design: Unpack[DesignOptions],
+) -> TestResult:
+    """Test whether the data could as well have been arranged another way.
+
+    Units are assumed exchangeable under the null, within ``strata`` if those are given.
+
+    Parameters
+    ----------
+    statistic
+        By default Welch's t for two groups, F for more, and the mean for one sample or pairs. One that
+        is named is used as it is.
+    alternative
+        ``"two-sided"`` is twice the smaller tail. Distances such as F have only the upper tail.
+    scheme
+        What is rearranged. By default ``"groups"`` where there are groups, ``"association"`` for a
+        two-column statistic, and otherwise ``"signs"``. ``"order"`` shuffles a series.
+    exact
+        Whether to count every arrangement. By default that is done if there are at most ``n_resamples``.
+    null_value
+        The centre of one sample or of paired differences, or the shift between two groups.
+    adjust
+        ``"max-t"`` adjusts the p-values of a vector statistic for their number. ``None`` does not.
+
+    The other parameters are those of `bootstrap`.
+
+    References
+    ----------
+    Phipson and Smyth (2010), Permutation p-values should never be zero.
+
+    Examples
+    --------
+    >>> import bayesresample as br
+    >>> result = br.permutation_test(([1, 2, 3, 4], [5, 6, 7, 9]), alternative="greater")
+    >>> result.exact, result.pvalue == 1 / 70
+    (True, True)
+    """
+    check_options(alternative, adjust)
+    total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
+    seed = resolve_seed(rng)
+    declared = declare(data, **design)
+    if scheme == "association" and declared.paired and len(declared.columns) == 1:
+        declared = declared.side_by_side()
+    estimator = bind(
+        declared, _default_statistic(declared, scheme) if statistic is None else statistic, contrast
+    )
+    scheme = _default_scheme(estimator) if scheme is None else check_choice("scheme", scheme, SCHEMES)
+    estimator = less_null_value(estimator, null_value, allowed=scheme in ("groups", "signs"))
+    reliability.check_defined(estimator)
+    arrange = partial(Arrangements, n_resamples=total, exact=exact, seed=seed)
+    if scheme == "association":
+        estimator = _ranked_once(estimator)
+    plan, null = _plan(estimator, scheme, null_value, arrange)
+    if plan.arrangements.count == 1:
+        raise InputError("Nothing can be rearranged: each stratum holds one group only. Leave out strata=.")
+    notes = []
+    two_tailed = alternative == "two-sided" and not estimator.statistic.distance
+    if (least := (1 + two_tailed) / plan.arrangements.count) > 0.05:
+        doubt = f"With {plan.arrangements.count} arrangements the p-value cannot fall below {least:.3g}."
+        notes.append(warn(doubt, DegenerateWarning))
+    if declared.stratum is not None and scheme != "signs":
+        null += ", within each stratum"
+    values = estimator.replicate(plan, Runner(workers, progress), "Permuting")
+    return conclude(
+        estimator,
+        [Null("permutation", estimator.evaluate(plan.as_seen)[0], values)],
+        alternative,
+        adjust,
+        notes,
+        heading=f"Permutation test of the {estimator.title} ({estimator.design.describe()})",
+        null=null,
+        exact=plan.arrangements.exact,
+        seed=seed,
+    )
+
+
+def _ranked_once(estimator: Estimator) -> Estimator:
+    """Rows keep their ranks however they are paired, so Spearman's correlation is Pearson's of the ranks."""
+    design = estimator.design
+    if estimator.statistic is not NAMED["spearman"] or design.clustered:
+        return estimator
+    ranked = replace(design, columns=tuple(map(midranks, design.columns)))
+    return replace(estimator, design=ranked, statistic=replace(NAMED["correlation"], name="spearman"))
+
+
+def _default_statistic(design: Design, scheme: str | None) -> str:
+    if scheme == "association":
+        return "correlation"
+    if scheme == "order" or (design.n_groups == 1 and len(design.columns) == 2 and scheme is None):
+        raise InputError(
+            'Name the statistic, such as "correlation" for two columns, "mean" for each, or "arch".'
+        )
+    if any(column.dtype.kind == "O" and not _is_numeric_text(column) for column in design.columns):
+        raise InputError(
+            "The values are not all numbers. For categories use contingency_test, or pass a statistic."
+        )
+    if design.n_groups > 2:
+        return "f"
+    return "welch_t" if design.n_groups == 2 and not design.paired else "mean"
+
+
+def _is_numeric_text(column: np.ndarray) -> bool:
+    """Whether the first entry reads as a number. A later one that does not gets its own message."""
+    try:
+        return math.isfinite(float(column[0]))
+    except (TypeError, ValueError):
+        return False
+
+
+def _default_scheme(estimator: Estimator) -> str:
+    if estimator.design.n_groups > 1:
+        return "groups"
+    if estimator.statistic.order_dependent:
+        return "order"
+    two_columns = estimator.statistic.n_columns > 1 and estimator.statistic.name != "ratio"
+    return "association" if two_columns else "signs"
+
+
+def less_null_value(estimator: Estimator, null_value: float, allowed: bool) -> Estimator:
+    """The estimator on data from which the null's shift is taken, so that the null says "no shift"."""
+    if not (isinstance(null_value, numbers.Real) and math.isfinite(null_value)):
+        raise InputError(f"null_value={null_value!r} must be a finite number.")
+    design = estimator.design
+    if null_value == 0:
+        return estimator
+    if not (allowed and design.is_numeric and design.n_groups <= 2 and estimator.contrast == "difference"):
+        raise InputError(
+            "null_value= is a shift of one numeric sample, or of the second of two groups. Leave it out."
+        )
+    shift = null_value * (1 if design.group is None else design.group)
+    return replace(
+        estimator, design=replace(design, columns=tuple(column - shift for column in design.columns))
+    )
+
+
+def _plan(
+    estimator: Estimator, scheme: str, null_value: float, arrange: permutations.Arrange
+) -> tuple[permutations.Permutation, str]:
+    """The rearrangements, and the null that they stand for."""
+    design = estimator.design
+    n_columns = len(estimator.design.columns)
+    if scheme == "order":
+        null = "the order of the rows does not matter"
+        return permutations.Reorder(design, range(n_columns), arrange), null
+    if scheme == "association":
+        if estimator.statistic.n_columns < 2:
+            raise InputError('A test of association needs a statistic of two columns, such as "correlation".')
+        null = f"{design.names[-1]} is independent of {' and '.join(design.names[:-1])}"
+        return permutations.Reorder(design, range(n_columns - 1, n_columns), arrange), null
+    shifted = f", apart from a shift of {null_value:g}" * (null_value != 0)
+    if design.paired:
+        null = f"the members of each pair are exchangeable{shifted}"
+        return permutations.within_pairs(design, arrange), null
+    if scheme == "groups" and design.n_groups > 1:
+        return permutations.between_groups(design, arrange), f"the groups have the same distribution{shifted}"
+    if design.n_groups > 1 or (scheme == "groups" and design.source is None):
+        raise InputError(
+            'scheme="groups" needs groups, and scheme="signs" one sample or pairs. Leave out scheme=.'
+        )
+    if estimator.statistic.n_columns > 1:
+        raise InputError(
+            'To test a ratio, pass the samples as paired groups, with "mean" and contrast="ratio".'
+        )
+    what = "values" if design.source is None else "differences within pairs"
+    return permutations.sign_flips(design, arrange), f"the {what} are symmetric about {null_value:g}"
