@@ -11,7 +11,7 @@ import pytest
 
 import bayesresample as br
 from bayesresample.cmdstan import run, toolchain
-from bayesresample.cmdstan.build import executable
+from bayesresample.cmdstan.build import executable, is_compiled, known_failure
 from bayesresample.timeseries.stan_engine import PROGRAM
 from tests.helpers import ROOT, fit_series
 
@@ -51,6 +51,7 @@ def test_the_newest_usable_cmdstan_of_the_user_is_found(bare_home, monkeypatch):
 def test_auto_takes_stan_for_short_series_only():
     folder, variables = os.getcwd(), os.environ.get("CXX")
     assert fit_series(engine="auto").engine == "stan"
+    assert is_compiled(PROGRAM)
     assert fit_series(br.datasets.simulate_two_group(n_times=120, rng=1), engine="auto").engine == "gibbs"
     assert (os.getcwd(), os.environ.get("CXX")) == (folder, variables)
 
@@ -138,7 +139,15 @@ def test_two_processes_compile_once_under_a_home_with_a_space(tmp_path):
 
 
 @pytest.mark.stan
-def test_a_program_that_does_not_compile_says_why(tmp_path):
-    (tmp_path / "broken.stan").write_text("model { nonsense; }")
-    with pytest.raises(br.StanError, match=r"(?s)could not compile broken\.stan.*nonsense"):
-        executable(tmp_path / "broken.stan")
+def test_a_program_that_does_not_compile_says_why_and_is_remembered(tmp_path, monkeypatch):
+    monkeypatch.setenv("CMDSTAN", str(toolchain.require_toolchain().cmdstan))
+    monkeypatch.setenv("BAYESRESAMPLE_CACHE", str(tmp_path / "cache"))
+    program = tmp_path / "broken.stan"
+    program.write_text("model { nonsense; }")
+    assert known_failure(program) is None
+    with pytest.raises(br.StanError, match=r"(?s)could not compile broken\.stan.*nonsense") as caught:
+        executable(program)
+    assert known_failure(program) == str(caught.value)
+    assert not is_compiled(program)
+    program.write_text("model { }")
+    assert known_failure(program) is None
