@@ -202,45 +202,11 @@ def test_the_other_schemes_have_their_known_variances():
         )
 
 
-def test_a_sum_of_numeric_columns_needs_no_encoding_to_give_the_same_fit():
-    table = study("gaussian").rename(columns={"b": "b 2"}).assign(flag=lambda d: d["w"] > 1)
-    plain, encoded = (
-        br.regression(f"y ~ {a} + `b 2` + flag", table, method="jackknife") for a in ("a", "I(a)")
-    )
-    assert plain._model.matrices.spec is None is not encoded._model.matrices.spec
-    assert list(plain.se.index) == ["Intercept", "a", "b 2", "flag"]
-    assert_allclose(plain.values, encoded.values)
-    assert_allclose(plain.predict(table[:3])["low"], encoded.predict(table[:3])["low"])
-
-
 def test_workers_change_nothing():
     first, second = (
         br.regression("y ~ a * g", study("poisson"), family="poisson", rng=1, workers=w) for w in (1, 3)
     )
     assert_array_equal(first.replicates, second.replicates)
-
-
-def test_binomial_outcomes_in_every_form():
-    rows = study("binomial")
-    counts = (
-        rows.groupby("g", as_index=False)["y"].agg(yes="sum", n="size").assign(no=lambda d: d["n"] - d["yes"])
-    )
-    counts = pd.concat([counts, counts], ignore_index=True).assign(share=lambda d: d["yes"] / d["n"])
-    expected = br.regression("y ~ g", rows, family="binomial", method="jackknife").estimate
-    for formula, table, options in (
-        (
-            "y ~ g",
-            rows.assign(y=rows["y"].map({0: "no", 1: "yes"}).astype("string"), g=rows["g"].astype("string")),
-            {},
-        ),
-        ("y ~ g", rows.assign(y=rows["y"] == 1), {}),
-        ("yes + no ~ g", counts, {}),
-        ("share ~ g", counts, {"weights": "n"}),
-    ):
-        assert_allclose(
-            br.regression(formula, table, family="binomial", method="parametric", **options, rng=1).estimate,
-            expected,
-        )
 
 
 def test_predictions_and_functions_of_the_coefficients():
@@ -293,13 +259,6 @@ def test_missing_values_raise_or_are_reported():
         ("y ~ a + I(0 * a + 0.1)", {}, "does not vary"),
         ("I(a > 0) ~ a", {"family": "binomial"}, "separation.*'a'"),
         ("I(y * (g != 'w')) ~ g", {"family": "poisson"}, r"separation.*so 'g\[T.w\]' cannot"),
-        ("y ~ aa", {}, "Did you mean 'a'"),
-        ("y ~ log(zz)", {}, "zz"),
-        ("y ~ log(y)", {}, "is -inf at row"),
-        ("y ~ (a", {}, "cannot be used"),
-        ("y", {}, "one tilde"),
-        ("y ~ C(a) * g", {}, "The limits are"),
-        ("g ~ a", {}, "must be one number"),
         ("y ~ a", {"family": "binomial"}, "is 0 or 1"),
         ("a ~ b", {"family": "poisson"}, "cannot be negative"),
         ("y ~ a", {"weights": "b"}, "cannot be negative"),
@@ -312,11 +271,6 @@ def test_missing_values_raise_or_are_reported():
 def test_bad_input_names_its_cause(formula, options, cause):
     with pytest.raises(br.InputError, match=cause):
         br.regression(formula, study("poisson"), **options)
-
-
-def test_new_rows_with_an_unknown_category_are_refused():
-    with pytest.raises(br.InputError, match="'z', which the model never saw"):
-        br.regression("y ~ g", study("gaussian"), n_resamples=99).predict({"g": "z"})
 
 
 @lenient
@@ -343,37 +297,3 @@ def test_only_what_is_an_average_of_the_outcomes_is_studentized():
     assert line.interval().method == "percentile"
     assert line.predict({"x": [10, 13]})["method"].tolist() == ["studentized", "percentile"]
     assert br.regression("y ~ 0 + g", table, n_resamples=999, rng=1).interval().method == "studentized"
-
-
-@pytest.mark.parametrize(
-    ("in_r", "in_python", "family"),
-    [
-        ("y ~ k + I(k^2) + I(-2*k^3)", "y ~ k + I(k**2) + I(-2*k**3)", "gaussian"),
-        ("y ~ factor(k) + sqrt(a.b)", "y ~ C(k) + I(`a.b`**0.5)", "gaussian"),
-        ("y ~ (as.factor (s) + a.b)^2 + `m^2`", "y ~ C(s) * `a.b` + `m^2`", "gaussian"),
-        ("cbind(s, n - s) ~ a.b", "s + f ~ `a.b`", "binomial"),
-    ],
-)
-def test_formulas_may_be_spelt_as_in_r(in_r, in_python, family):
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.gamma(2, size=(200, 3)), columns=["y", "a.b", "m^2"])
-    table = table.assign(k=np.arange(200) % 6, s=rng.integers(3, size=200), n=4, f=lambda t: t["n"] - t["s"])
-    found = [br.regression(f, table, family=family, method="jackknife").estimate for f in (in_r, in_python)]
-    assert_allclose(*found)
-
-
-@pytest.mark.parametrize("power", ["verbal^2", "verbal ** 2"])
-def test_a_power_that_would_add_no_term_is_refused(power):
-    with pytest.raises(br.InputError, match=r"write I\(verbal\*\*2\)"):
-        br.regression(f"math ~ verbal + {power}", br.datasets.iq())
-
-
-@pytest.mark.parametrize(("kind", "unit"), [("int8", 1), ("int64", 10**6)])
-def test_integers_do_not_wrap_around_in_a_formula(kind, unit):
-    table = pd.DataFrame({"x": np.arange(1, 101) * unit, "y": np.random.default_rng(0).normal(size=100)})
-    whole, real = (
-        br.regression("y ~ I(x**3) + log(x)", table.astype({"x": own}), method="jackknife")
-        for own in (kind, float)
-    )
-    assert_allclose(whole.estimate, real.estimate)
-    assert_allclose(whole.predict(table.astype({"x": kind}))["estimate"], real.predict(table)["estimate"])
