@@ -1,12 +1,14 @@
 """Convergence diagnostics, computed by ArviZ."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayesresample.core.parallel import spans
 from bayesresample.core.progress import Progress
+from bayesresample.core.variables import Variable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,6 +17,48 @@ R_HAT_LIMIT = 1.01
 ESS_LIMIT = 400
 COLUMNS = ["r_hat", "ess_bulk", "ess_tail"]
 ALARM = "NOT CONVERGED: do not rely on these numbers. See the note below."
+_SCREENED_DRAWS = 4000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sampling:
+    """What a Markov chain sampler knows about its own run.
+
+    Attributes
+    ----------
+    acceptance_rate, proposal, pareto_k, settings
+        As `Posterior` shows them.
+    divergences
+        For each draw, (chain, draw), how many transitions diverged on the way to it.
+    fault
+        Something wrong that R-hat and ESS would not show, as a clause with its remedy. It voids the ESS.
+    remedy
+        What to do if R-hat or ESS fall short.
+    """
+
+    acceptance_rate: float | None = None
+    proposal: str | None = None
+    pareto_k: float | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    divergences: np.ndarray | None = None
+    fault: str | None = None
+    remedy: str = "Ask for more draws."
+
+
+@dataclass(frozen=True, eq=False)
+class Convergence:
+    """The verdict on some chains.
+
+    Attributes
+    ----------
+    table
+        R-hat and bulk and tail ESS of each component.
+    problems
+        The reasons to distrust the draws, as clauses. There are none if the chains converged.
+    """
+
+    table: "pd.DataFrame"
+    problems: Sequence[str]
 
 
 def diagnose(draws: np.ndarray, labels: Sequence[object], *, progress: bool | None = False) -> "pd.DataFrame":
@@ -72,3 +116,34 @@ def worst_figures(table: "pd.DataFrame") -> str:
         f"smallest ESS {table['ess_bulk'].min(skipna=False):,.0f} (bulk) "
         f"and {table['ess_tail'].min(skipna=False):,.0f} (tail)"
     )
+
+
+def judge(
+    variables: Mapping[str, Variable], sampling: Sampling | None, progress: bool | None = False
+) -> Convergence:
+    """Check every variable. Independent draws, which have no ``sampling``, cannot fail."""
+    import pandas as pd
+
+    tables, excused = [], []
+    for name, variable in variables.items():
+        draws = variable.flat
+        tables.append(diagnose(draws, variable.labels(name), progress=progress))
+        excused.append(variable.may_be_constant & (draws.min(axis=(0, 1)) == draws.max(axis=(0, 1))))
+    table = pd.concat(tables)
+    if sampling is None:
+        return Convergence(table, [])
+    if sampling.fault:
+        return Convergence(table.assign(ess_bulk=np.nan, ess_tail=np.nan), [sampling.fault])
+    divergences = 0 if sampling.divergences is None else int(sampling.divergences.sum())
+    return Convergence(table, shortfalls(table[~np.concatenate(excused)], divergences))
+
+
+def looks_sound(variables: Mapping[str, Variable], sampling: Sampling) -> bool:
+    """A quick screen, which does not load ArviZ. Chains that fail it need `judge`."""
+    if sampling.fault or np.any(sampling.divergences):
+        return False
+    for variable in variables.values():
+        draws = variable.flat[:, :: 1 + variable.values.shape[1] // _SCREENED_DRAWS]
+        if not ((draws != draws[:, :1]).any(axis=1).all() and (batch_ess(draws) > 1.5 * ESS_LIMIT).all()):
+            return False
+    return True

@@ -3,13 +3,19 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from bayesresample.core.checks import check_choice, check_level
 from bayesresample.core.scores import normal_score
 from bayesresample.display.text import number, percent
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A float for a scalar statistic, and a Series by name for a vector one.
+Numbers: TypeAlias = "float | pd.Series"
 
 ALTERNATIVES = ("two-sided", "greater", "less")
 

@@ -2,6 +2,7 @@
 
 import html
 import itertools
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -26,12 +27,14 @@ class Result(ABC):
     @abstractmethod
     def _headline(self) -> list[str]: ...
 
-    def _remarks(self) -> list[str]:
-        return []
+    def __getstate__(self) -> bytes:
+        """A result keeps functions, the user's among them, which only cloudpickle can store."""
+        import cloudpickle
 
-    def _lines(self) -> list[str]:
-        """The sentences above the table."""
-        return self._headline() + self._remarks()
+        return cloudpickle.dumps(self.__dict__)
+
+    def __setstate__(self, state: bytes) -> None:
+        self.__dict__.update(pickle.loads(state))
 
     def _shown_table(self) -> "pd.DataFrame | None":
         return self.summary()
@@ -41,7 +44,7 @@ class Result(ABC):
         from bayesresample.display.text import table_text
 
         shown = [] if table is None else [table_text(table)]
-        return "\n".join([*self._lines(), *shown, *(f"Note: {note}" for note in self.notes)])
+        return "\n".join([*self._headline(), *shown, *(f"Note: {note}" for note in self.notes)])
 
     def __repr__(self) -> str:
         return self.describe(self._shown_table())
@@ -49,7 +52,7 @@ class Result(ABC):
     def _repr_html_(self) -> str:
         from bayesresample.display.text import table_html
 
-        headline = "<br>".join(html.escape(line) for line in self._lines())
+        headline = "<br>".join(html.escape(line) for line in self._headline())
         notes = "".join(f"<p><b>Note:</b> {html.escape(note)}</p>" for note in self.notes)
         table = self._shown_table()
         body = f"<p>{headline}</p>{table_html(self.summary() if table is None else table)}{notes}"

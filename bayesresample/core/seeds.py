@@ -2,6 +2,7 @@
 
 import numbers
 import secrets
+from enum import Enum, unique
 
 import numpy as np
 
@@ -24,11 +25,51 @@ def resolve_seed(rng: Rng) -> int:
     raise InputError(f"rng={rng!r} must be a whole number from 0 up, or a numpy.random.Generator.")
 
 
-def child_generator(seed: int, *key: int) -> np.random.Generator:
-    """The independent stream of one chain or chunk."""
-    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=key)))
+@unique
+class Purpose(Enum):
+    """The independent streams of one seed. A value is the start of its streams' keys, and fixes their draws.
+
+    A sampler's chains have the keys (chain, `ChainPart`), so streams that run beside them have three entries.
+    """
+
+    RESAMPLES = (0,)
+    WEIGHTS_OR_VALUES = (1,)
+    JACKKNIFE_PARTS = (2,)
+    INNER_RESAMPLES = (3,)
+    PERMUTATIONS = (4,)
+    REBALANCING = (5,)
+    COEFFICIENTS = (6, 6, 6)
+    PREDICTIVE_DRAWS = (7, 7, 7)
+    PILOT = (8, 8, 8)
+    NEW_OUTCOMES = (9,)
+    FOLDS = (10,)
+    SERIES_SPLITS = (11,)
+    SERIES_BETWEEN_TIMES = (12,)
+    SERIES_PREDICTIONS = (13,)
+    SERIES_CHECKS = (14,)
+    MODEL_POSTERIOR = (15,)
+    SERIES_CHAINS = (16,)
+    ESTIMATORS = (17,)
 
 
-def child_key(seed: int, *key: int) -> np.uint64:
+class ChainPart(Enum):
+    """The streams of one chain."""
+
+    PROPOSALS = (0,)
+    THRESHOLDS = (1,)
+    MOVES = (2,)
+
+
+def _sequence(seed: int, key: tuple[Enum | int, ...]) -> np.random.SeedSequence:
+    entries = [entry for part in key for entry in (part.value if isinstance(part, Enum) else [part])]
+    return np.random.SeedSequence(seed, spawn_key=entries)
+
+
+def child_generator(seed: int, *key: Enum | int) -> np.random.Generator:
+    """The independent stream of one purpose, chain or block."""
+    return np.random.Generator(np.random.SFC64(_sequence(seed, key)))
+
+
+def child_key(seed: int, *key: Enum | int) -> np.uint64:
     """The key of an independent counter-based stream."""
-    return np.random.SeedSequence(seed, spawn_key=key).generate_state(1, np.uint64)[0]
+    return _sequence(seed, key).generate_state(1, np.uint64)[0]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesresample.core.derived import Derived
 from bayesresample.core.design import Pool
 from bayesresample.models import families
 from bayesresample.models.glm import Fits, Glm
@@ -34,22 +35,6 @@ def rebalanced(glm: Glm, balancer: Balancer | None, counts: np.ndarray) -> dict[
     if glm.family == "binomial" and (success := success_class(balancer, glm.y)) is not None:
         return {"weights": weights, "shifts": log_odds_shift(rates, success)}
     return {"weights": weights / balancer.rate_of_rows(rates)}
-
-
-@dataclass(frozen=True)
-class Derived:
-    """Values that follow from the coefficients: by a matrix, or by a function from rows to rows."""
-
-    name: str
-    components: tuple[str, ...] | None
-    rule: np.ndarray | Callable[[np.ndarray], np.ndarray]
-
-    def __call__(self, coefficients: np.ndarray) -> np.ndarray:
-        return self.rule(coefficients) if callable(self.rule) else coefficients @ self.rule.T
-
-    def estimator(self, base: Estimator) -> Estimator:
-        assert isinstance(base.statistic, Coefficients)
-        return replace(base, statistic=base.statistic.derived(self))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -107,6 +92,11 @@ class Coefficients(Statistic):
             return None
         coefficients = glm.estimate.coefficients - glm.pulls * glm.left_out_residuals[:, None]
         return Fits(coefficients, np.zeros((0, 0)), np.zeros(0))
+
+
+def derived_estimator(base: Estimator, derived: Derived) -> Estimator:
+    assert isinstance(base.statistic, Coefficients)
+    return replace(base, statistic=base.statistic.derived(derived))
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,33 +7,42 @@ from dataclasses import replace
 import numpy as np
 from scipy import optimize
 
+from bayesresample.core.diagnostics import Sampling
 from bayesresample.core.parallel import spans
-from bayesresample.core.seeds import child_generator
+from bayesresample.core.posterior import Posterior
+from bayesresample.core.seeds import Purpose, child_generator
+from bayesresample.core.variables import Variable
 from bayesresample.errors import InputError
 from bayesresample.models import families
 from bayesresample.models.model import Model
 from bayesresample.models.priors import SCALE_NAMES, Prior
 from bayesresample.samplers.driver import Settings
 from bayesresample.samplers.laplace import sample_near_peak
-from bayesresample.samplers.result import ChainPosterior
 
 LogDensities = Callable[[np.ndarray], np.ndarray]
 
 
-def sample_regression(model: Model, prior: Prior, settings: Settings) -> ChainPosterior:
-    """Draws of the coefficients, and then of the scale if the family has one. The caller screens them."""
-    drawn = (_gaussian if model.family == "gaussian" else _generalised)(model, prior, settings)
+def sample_regression(model: Model, prior: Prior, settings: Settings, notes: list[str]) -> Posterior:
+    """Draws of the coefficients, and then of the scale if the family has one."""
+    draws, sampling = (_gaussian if model.family == "gaussian" else _generalised)(model, prior, settings)
     p = len(model.terms)
-    draws = np.concatenate(
-        [drawn.draws[..., :p] @ model.glm.to_terms.T, np.exp(drawn.draws[..., p:])], axis=2
-    )
-    labels = [*model.terms, *filter(None, [SCALE_NAMES.get(model.family)])]
-    return replace(
-        drawn, draws=draws, labels=labels, method="posterior", heading=f"Posterior of the {model.title}"
-    )
+    return Posterior.of(
+        np.concatenate([draws[..., :p] @ model.glm.to_terms.T, np.exp(draws[..., p:])], axis=2),
+        scale_last(model.terms, SCALE_NAMES.get(model.family)),
+        method="posterior",
+        seed=settings.seed,
+        heading=f"Posterior of the {model.title}",
+        notes=notes,
+        sampling=replace(sampling, remedy="Ask for more draws, or give firmer priors."),
+    ).screened()
 
 
-def _gaussian(model: Model, prior: Prior, settings: Settings) -> ChainPosterior:
+def scale_last(terms: tuple[str, ...], scale: str | None) -> list[str]:
+    """A predictor may have the scale's name."""
+    return [*terms] if scale is None else [*terms, f"{scale} (of the model)" if scale in terms else scale]
+
+
+def _gaussian(model: Model, prior: Prior, settings: Settings) -> tuple[np.ndarray, Sampling]:
     """The coefficients are normal given sigma, so only sigma needs a chain."""
     glm = model.glm
     estimate = glm.estimate.coefficients[0]
@@ -62,14 +71,15 @@ def _gaussian(model: Model, prior: Prior, settings: Settings) -> ChainPosterior:
 
     guess = math.log(glm.dispersion) / 2
     peak = optimize.minimize_scalar(lambda s: -log_densities(np.array([[s]]))[0], (guess - 0.1, guess)).x
-    drawn = sample_near_peak(log_densities, np.array([peak]), np.eye(1) / (2 * glm.residual_df), settings)
-    variance = 1 / (np.exp(-2 * drawn.draws) + precisions)
-    noise = child_generator(settings.seed, 6, 6, 6).standard_normal(variance.shape)
+    spread = np.eye(1) / (2 * glm.residual_df)
+    log_sigma, sampling = sample_near_peak(log_densities, np.array([peak]), spread, settings)
+    variance = 1 / (np.exp(-2 * log_sigma) + precisions)
+    noise = child_generator(settings.seed, Purpose.COEFFICIENTS).standard_normal(variance.shape)
     coefficients = estimate + (variance * pulls + np.sqrt(variance) * noise) @ (whiten @ rotation).T
-    return replace(drawn, draws=np.concatenate([coefficients, drawn.draws], axis=2))
+    return np.concatenate([coefficients, log_sigma], axis=2), sampling
 
 
-def _generalised(model: Model, prior: Prior, settings: Settings) -> ChainPosterior:
+def _generalised(model: Model, prior: Prior, settings: Settings) -> tuple[np.ndarray, Sampling]:
     glm = model.glm
     p = len(model.terms)
     has_scale = model.family == "negative_binomial"
@@ -128,7 +138,7 @@ def _peak(model: Model, prior: Prior, log_densities: LogDensities) -> tuple[np.n
     return point, covariance
 
 
-def pointwise_groups(model: Model, draws: np.ndarray, seed: int) -> dict[str, dict[str, np.ndarray]]:
+def pointwise_groups(model: Model, draws: np.ndarray, seed: int) -> dict[str, dict[str, Variable]]:
     """ArviZ's groups for LOO and predictive checks, with the rows in the user's order."""
     glm = model.glm
     p = len(model.terms)
@@ -136,11 +146,13 @@ def pointwise_groups(model: Model, draws: np.ndarray, seed: int) -> dict[str, di
     y = glm.y[order]
     weights = glm.weights[order]
     eta = draws[..., :p] @ model.matrices.x[order].T + glm.offset[order]
-    scale, rng = draws[..., p:], child_generator(seed, 7, 7, 7)
-    return {
-        "observed_data": {"y": y},
-        "log_likelihood": {"y": families.log_likelihood(model.family, y, weights, eta, scale)},
-        "posterior_predictive": {
-            "y": families.simulate(model.family, families.inverse_link(glm.family, eta), weights, scale, rng)
-        },
+    scale, rng = draws[..., p:], child_generator(seed, Purpose.PREDICTIVE_DRAWS)
+    groups = {
+        "observed_data": y,
+        "log_likelihood": families.log_likelihood(model.family, y, weights, eta, scale),
+        "posterior_predictive": families.simulate(
+            model.family, families.inverse_link(glm.family, eta), weights, scale, rng
+        ),
     }
+    rows = {} if {"y", "row"} & set(model.terms) else {"row": np.arange(len(y))}
+    return {name: {"y": Variable(values, rows)} for name, values in groups.items()}

@@ -56,7 +56,7 @@ def regression(
     rng: Rng = None,
     workers: int | None = None,
     progress: bool | None = None,
-) -> Any:
+) -> results.Regression:
     """Fit a regression and say how sure its coefficients are.
 
     Parameters
@@ -113,7 +113,7 @@ def regression(
         balancer = balancer_for(balancing, rows.table, model.glm.y, parsed.outcome_columns, seed)
         correction = ", and corrected" if balancer.correct else ", not corrected"
         remarks.append(f"Rows {balancer.describe()}{correction if balancer.on_outcome else ''}")
-    result: Any
+    result: results.Regression
     if method == "posterior":
         options = {"draws": 2000 if draws is None else draws, "warmup": warmup, "chains": chains}
         result = _posterior(
@@ -121,16 +121,16 @@ def regression(
         )
     elif method == "jackknife":
         left_out = jackknife_of(_estimator(model, balancer), 1, 0, seed, runner)
-        result = results.RegressionJackknife.around(left_out, model, *remarks)
+        result = results.RegressionJackknife(left_out, model, remarks)
     elif method == "bayesian_bootstrap":
         count = check_count("draws", 10_000 if draws is None else draws, 2, MOST_STORED)
         weighted = dirichlet_posterior(_estimator(model, balancer), count, seed, runner)
-        result = results.RegressionDraws.around(weighted, model, *remarks)
+        result = results.RegressionDraws(weighted, model, remarks)
     else:
         estimator = _estimator(model, balancer)
         evidence = ModelEvidence(estimator, _plan(model, method, total, seed, multipliers), seed, runner)
-        result = results.RegressionBootstrap.around(summarise(evidence, method), model, *remarks)
-    result.notes.extend(_dispersion_notes(model, method))
+        result = results.RegressionBootstrap(summarise(evidence, method), model, remarks)
+    result.result.notes.extend(_dispersion_notes(model, method))
     return result
 
 
@@ -186,7 +186,7 @@ def _plan(model: Model, method: str, total: int, seed: int, multipliers: str | N
 
 def _posterior(
     model: Model, balancer: Balancer | None, priors: Any, remarks: list[str], **options: Any
-) -> Any:
+) -> results.RegressionPosterior:
     if balancer is not None:
         fitting = rebalanced(model.glm, balancer, model.glm.everyone)
         if balancer.method == "over" or (
@@ -203,10 +203,8 @@ def _posterior(
     if separation := model.separation():
         notes.append(warn(f"{separation} Their size comes from the prior.", ModelWarning))
     prior = make_prior(model, priors)
-    drawn = sample_regression(model, prior, settle(len(model.terms), **options))
-    return results.RegressionPosterior.around(
-        replace(drawn, notes=notes), model, *remarks, f"Priors: {prior.description}"
-    ).screened()
+    drawn = sample_regression(model, prior, settle(len(model.terms), **options), notes)
+    return results.RegressionPosterior(drawn, model, [*remarks, f"Priors: {prior.description}"])
 
 
 def _dispersion_notes(model: Model, method: str) -> list[str]:

@@ -1,47 +1,86 @@
-"""What a regression result offers beyond the result that it is built on."""
+"""The result of a regression: a bootstrap, jackknife or posterior of the coefficients, with their model."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from bayesresample.core.checks import check_choice
-from bayesresample.core.inference_data import MOST_POINTWISE, build_tree, check_pointwise, for_installed_arviz
-from bayesresample.core.intervals import quantile
+from bayesresample.core.derived import Derived, as_derived
+from bayesresample.core.inference_data import MOST_POINTWISE, check_pointwise
+from bayesresample.core.intervals import Interval, quantile
 from bayesresample.core.parallel import Runner, spans
 from bayesresample.core.posterior import Posterior
 from bayesresample.core.result import Estimates
-from bayesresample.core.seeds import child_generator
+from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.errors import InputError
 from bayesresample.models import families
-from bayesresample.models.coefficients import Derived, ModelEvidence
+from bayesresample.models.coefficients import ModelEvidence, derived_estimator
 from bayesresample.models.model import Model
 from bayesresample.models.posterior import pointwise_groups
 from bayesresample.resampling.bootstrap.result import BootstrapResult
 from bayesresample.resampling.bootstrap.run import summarise
 from bayesresample.resampling.jackknife.result import JackknifeResult
 from bayesresample.resampling.jackknife.run import jackknife_of
-from bayesresample.samplers.result import ChainPosterior
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+Kind = TypeVar("Kind", BootstrapResult, JackknifeResult, Posterior)
+_PREDICTED = ["estimate", "low", "high", "level", "method", "kind"]
 
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class ModelAnswers(Estimates):
-    _model: Model
-    _settings: Sequence[str] = ()  # in words
+@dataclass(frozen=True, repr=False, eq=False)
+class Regression(Estimates, Generic[Kind]):
+    """A fitted regression. It also has every member of the result that it holds, labelled by term.
 
-    @classmethod
-    def around(cls, result: Any, model: Model, *settings: str) -> Self:
-        return cls(
-            **{f.name: getattr(result, f.name) for f in fields(result)}, _model=model, _settings=settings
-        )
+    Attributes
+    ----------
+    result
+        The `BootstrapResult`, `JackknifeResult` or `Posterior` of the coefficients.
+    model
+        The formula, the family and the rows.
+    remarks
+        How the rows were rebalanced and which priors were used, in words.
+    """
+
+    result: Kind
+    model: Model
+    remarks: Sequence[str] = ()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "result":
+            raise AttributeError(name)
+        return getattr(self.result, name)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *dir(self.result)})
+
+    @property
+    def _components(self) -> tuple[Sequence[str], bool]:
+        return self.result._components
+
+    def _columns(self) -> dict[str, Any]:
+        return self.result._columns()
+
+    def _interval(
+        self, component: int, method: str, level: float, alternative: str, **options: Any
+    ) -> Interval:
+        return self.result._interval(component, method, level, alternative, **options)
+
+    def _headline(self) -> list[str]:
+        figures: str = ", ".join(f"{name} {value:.4g}" for name, value in self.fit_statistics.items())
+        title: str = "Fit" if self.family in families.FITTED else "Poisson fit"
+        return [*self.result._headline(), *self.remarks, *([f"{title}: {figures}"] if figures else [])]
 
     @property
     def family(self) -> str:
-        return self._model.family
+        """The name of the outcome's distribution."""
+        return self.model.family
 
     @cached_property
     def fit_statistics(self) -> pd.Series:
@@ -49,7 +88,7 @@ class ModelAnswers(Estimates):
 
         For the negative binomial they are the Poisson fit's.
         """
-        return pd.Series(self._model.fit_statistics() if self._model.glm.has_estimate else {}, dtype=float)
+        return pd.Series(self.model.fit_statistics() if self.model.glm.has_estimate else {}, dtype=float)
 
     @property
     def dispersion(self) -> float:
@@ -59,62 +98,53 @@ class ModelAnswers(Estimates):
     @property
     def model_se(self) -> pd.Series:
         """The standard errors that the model gives when it is taken at its word."""
-        glm = self._model.glm
+        glm = self.model.glm
         errors = glm.estimate.errors(glm.to_terms)[0] if self.family in families.FITTED else np.nan
-        return pd.Series(errors, list(self._model.terms))
+        return pd.Series(errors, list(self.model.terms))
 
     def summary(
         self, method: Any = "auto", level: Any = 0.95, *, alternative: str = "two-sided"
     ) -> pd.DataFrame:
-        table = super().summary(method, level, alternative=alternative)
-        if self.family in families.FITTED:
-            table.insert(table.columns.get_loc("low"), "model_se", self.model_se.reindex(table.index))
+        """A row for each term, with the model's own SE and whether the interval excludes zero."""
+        table = self.result.summary(method, level, alternative=alternative)
+        for name, values in self._more_columns().items():
+            table.insert(table.columns.get_loc("low"), name, values.reindex(table.index))
         return table.assign(excludes_zero=(table["low"] > 0) | (table["high"] < 0))
 
-    def _remarks(self) -> list[str]:
-        figures = ", ".join(f"{name} {value:.4g}" for name, value in self.fit_statistics.items())
-        name = "Fit" if self.family in families.FITTED else "Poisson fit"
-        return [*self._settings, *([f"{name}: {figures}"] if figures else [])]
+    def _more_columns(self) -> dict[str, pd.Series]:
+        return {"model_se": self.model_se} if self.family in families.FITTED else {}
 
     @abstractmethod
-    def _derived(self, derived: Derived) -> Any: ...
+    def transformed(self, derived: Derived) -> Kind:
+        """A result of the same kind for what a rule makes of the coefficients."""
 
     @abstractmethod
     def _plausible(self) -> np.ndarray:
         """Coefficients, and any scale after them, that are spread as widely as our uncertainty."""
 
+    def _flagged(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table
+
     def derive(
         self, function: Callable[[pd.Series], Any] | Mapping[str, float], name: str = "derived value"
-    ) -> Any:
-        """A result of the same kind for a function of the coefficients, from the same resamples or draws.
+    ) -> Kind:
+        """A function of the coefficients, from the same resamples or draws.
 
-        ``function`` takes a Series by term, as in ``lambda b: np.exp(b["dose"])``. A dict of weights by
-        term gives a linear combination.
+        Parameters
+        ----------
+        function
+            It takes a Series by term, as in ``lambda b: np.exp(b["dose"])``. A dict of weights by term
+            gives a linear combination.
+        name
+            What to call the result.
+
+        Returns
+        -------
+        BootstrapResult, JackknifeResult or Posterior
+            Of the same kind as ``result``.
         """
-        terms = self._model.terms
-        if isinstance(function, Mapping):
-            weights = {check_choice("A term", term, terms): weight for term, weight in function.items()}
-            return self._derived(
-                Derived(name, None, np.array([[weights.get(term, 0) for term in terms]], dtype=float))
-            )
-        index = pd.Index(terms)
-        estimate = pd.Series(self._columns()["estimate"][: len(terms)], index)
-        try:
-            first = function(estimate)
-        except KeyError as error:
-            check_choice("A term", error.args[0], terms)
-            raise
-
-        def on_rows(rows: np.ndarray) -> np.ndarray:
-            values = np.full((len(rows), len(keys)), np.nan)
-            with np.errstate(all="ignore"):
-                for r in np.flatnonzero(~np.isnan(rows).any(axis=1)):
-                    value = function(pd.Series(rows[r], index))
-                    values[r] = [value[key] for key in keys] if hasattr(value, "keys") else value
-            return values
-
-        keys = list(first.keys() if hasattr(first, "keys") else range(np.size(first)))
-        return self._derived(Derived(name, None if np.isscalar(first) else tuple(map(str, keys)), on_rows))
+        estimate = np.array(self._columns()["estimate"])
+        return self.transformed(as_derived(function, name, self._components[0], estimate))
 
     def predict(
         self,
@@ -127,8 +157,21 @@ class ModelAnswers(Estimates):
     ) -> pd.DataFrame:
         """Predictions for new rows, with intervals.
 
-        ``kind="mean"`` bounds the expected outcome, and ``"observation"`` one new outcome of weight 1.
-        ``scale="link"`` gives the linear predictor.
+        Parameters
+        ----------
+        data
+            A table, or a dict of columns, with the formula's predictors.
+        method, level
+            Of the intervals.
+        scale
+            ``"response"`` for the outcome's units, or ``"link"`` for the linear predictor.
+        kind
+            ``"mean"`` bounds the expected outcome, and ``"observation"`` one new outcome of weight 1.
+
+        Returns
+        -------
+        DataFrame
+            A row for each new row.
         """
         check_choice("scale", scale, ("response", "link"))
         check_choice("kind", kind, ("mean", "observation"))
@@ -139,18 +182,15 @@ class ModelAnswers(Estimates):
             raise InputError(
                 "There are no new rows to predict. Pass a DataFrame with the formula's predictors."
             )
-        (x, offset), parts = self._model.new_rows(table), []
+        (x, offset), parts = self.model.new_rows(table), []
         for block in spans(len(x), 500):
-            derived = Derived("prediction", tuple(map(str, range(block.start, block.stop))), x[block])
-            parts.append(
-                self._derived(derived).summary(method, level)[
-                    ["estimate", "low", "high", "level", "method", "kind"]
-                ]
-            )
+            rule = np.pad(x[block], [(0, 0), (0, len(self._components[0]) - x.shape[1])])
+            linear = self.transformed(Derived("prediction", tuple(map(str, range(len(rule)))), rule))
+            parts.append(Estimates.summary(linear, method, level)[_PREDICTED])
         result = pd.concat(parts).set_axis(table.index)
         numbers = ["estimate", "low", "high"]
-        linear = result[numbers].to_numpy() + offset[:, None]
-        result[numbers] = linear if scale == "link" else families.inverse_link(self.family, linear)
+        eta = result[numbers].to_numpy() + offset[:, None]
+        result[numbers] = eta if scale == "link" else families.inverse_link(self.family, eta)
         if kind == "observation":
             if scale == "link" or self.family == "binomial":
                 raise InputError(
@@ -159,96 +199,96 @@ class ModelAnswers(Estimates):
                 )
             result[["low", "high"]] = [self._new_outcomes(*row, level) for row in zip(x, offset, strict=True)]
             result[["method", "kind"]] = "simulation", "prediction"
-        return result
+        return self._flagged(result)
 
     def _new_outcomes(self, x: np.ndarray, offset: float, level: float) -> list[float]:
-        glm = self._model.glm
-        family = self.family
         plausible = self._plausible()
-        assert isinstance(self, BootstrapResult | Posterior)
-        rng = child_generator(self.seed, 9)
         plausible = plausible[np.isfinite(plausible).all(axis=1)]
-        mean = families.inverse_link(family, plausible[:, : len(x)] @ x + offset)
-        scale = plausible[:, -1]
-        if isinstance(self, ChainPosterior):
-            outcomes = families.simulate(family, mean, np.ones(1), scale, rng)
-        elif family == "gaussian":
-            residuals = glm.modified_residuals[glm.weights > 0]
-            outcomes = mean + rng.choice(residuals - residuals.mean(), len(mean))
-        else:
-            # A negative binomial whose variance is the dispersion times the mean.
-            extra = np.sqrt(max(glm.dispersion - 1, 1e-9) / np.maximum(mean, 1e-300))
-            outcomes = families.simulate("negative_binomial", mean, np.ones(1), extra, rng)
-        outcomes.sort()
+        mean = families.inverse_link(self.family, plausible[:, : len(x)] @ x + offset)
+        rng = child_generator(self.seed, Purpose.NEW_OUTCOMES)
+        outcomes = np.sort(self._simulate(mean, plausible[:, -1], rng))
         return [quantile(outcomes, (1 - level) / 2), quantile(outcomes, (1 + level) / 2)]
 
+    def _simulate(self, mean: np.ndarray, scale: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """New outcomes that vary as the data do, whether or not the model says so."""
+        glm = self.model.glm
+        if self.family == "gaussian":
+            residuals = glm.modified_residuals[glm.weights > 0]
+            return mean + rng.choice(residuals - residuals.mean(), len(mean))
+        # A negative binomial whose variance is the dispersion times the mean.
+        extra = np.sqrt(max(glm.dispersion - 1, 1e-9) / np.maximum(mean, 1e-300))
+        return families.simulate("negative_binomial", mean, np.ones(1), extra, rng)
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class RegressionBootstrap(ModelAnswers, BootstrapResult):
-    """A bootstrap of a regression, labelled by term. ``n_failed`` counts the replicates that lost rank."""
+
+@BootstrapResult.register
+class RegressionBootstrap(Regression[BootstrapResult]):
+    """A bootstrap of a regression. ``n_failed`` counts the replicates that lost rank."""
 
     @property
     def n_separated(self) -> int:
         """How many replicates have no finite estimate. They count as infinite."""
-        return int(np.isinf(self._evidence.replicates).any(axis=1).sum())
+        return int(np.isinf(self.result.replicates).any(axis=1).sum())
 
-    def _columns(self) -> dict[str, Any]:
-        return super()._columns() | {"median": [quantile(ordered, 0.5) for ordered in self._evidence.ordered]}
+    def _more_columns(self) -> dict[str, pd.Series]:
+        medians = [quantile(ordered, 0.5) for ordered in self.result._evidence.ordered]
+        return {"median": self._labelled(medians)} | super()._more_columns()
 
     def _plausible(self) -> np.ndarray:
-        return self._evidence.replicates
+        return self.result.replicates
 
-    def _derived(self, derived: Derived) -> BootstrapResult:
-        evidence = self._evidence
+    def transformed(self, derived: Derived) -> BootstrapResult:
+        """The bootstrap of what a rule makes of the coefficients."""
+        evidence = self.result._evidence
         assert isinstance(evidence, ModelEvidence)
         # Infinite coefficients do not say what their sum is, so then the replicates are fitted again.
         known = derived(evidence.all_replicates) if callable(derived.rule) or not self.n_separated else None
-        changed = replace(evidence, estimator=derived.estimator(evidence.estimator), known=known)
-        return summarise(changed, self.scheme, told=self.notes)
+        changed = replace(evidence, estimator=derived_estimator(evidence.estimator, derived), known=known)
+        return summarise(changed, self.result.scheme, told=self.result.notes)
 
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class RegressionJackknife(ModelAnswers, JackknifeResult):
-    """A jackknife of a regression, labelled by term."""
+@JackknifeResult.register
+class RegressionJackknife(Regression[JackknifeResult]):
+    """A jackknife of a regression."""
 
     def _plausible(self) -> np.ndarray:
         raise InputError('The jackknife gives no interval for one observation. Use method="case".')
 
-    def _derived(self, derived: Derived) -> JackknifeResult:
-        return jackknife_of(derived.estimator(self._estimator), 1, 0, 0, Runner(), told=self.notes)
+    def transformed(self, derived: Derived) -> JackknifeResult:
+        """The jackknife of what a rule makes of the coefficients."""
+        estimator = derived_estimator(self.result._estimator, derived)
+        return jackknife_of(estimator, 1, 0, 0, Runner(), told=self.result.notes)
 
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class RegressionDraws(ModelAnswers, Posterior):
-    """A Bayesian bootstrap of a regression, labelled by term."""
+@Posterior.register
+class RegressionDraws(Regression[Posterior]):
+    """A Bayesian bootstrap of a regression."""
 
     def _plausible(self) -> np.ndarray:
-        return self.draws.reshape(-1, len(self.labels))
+        return self.result.draws.reshape(-1, len(self.result.labels))
 
-    def _derived(self, derived: Derived) -> Posterior:
-        values = derived(self._plausible()[:, : len(self._model.terms)]).reshape(*self.draws.shape[:2], -1)
-        kind = ChainPosterior if isinstance(self, ChainPosterior) else Posterior
-        changes: dict[str, Any] = {
-            "draws": values if derived.components else values[..., 0],
-            "labels": derived.components or [derived.name],
-            "heading": f"{self.heading}: {derived.name}",
-            "notes": list(self.notes),
-        }
-        return kind(**{f.name: getattr(self, f.name) for f in fields(kind)} | changes)
+    def _flagged(self, table: pd.DataFrame) -> pd.DataFrame:
+        return self.result.flagged(table)
+
+    def transformed(self, derived: Derived) -> Posterior:
+        """The posterior of what a rule makes of the coefficients."""
+        return self.result.transformed(derived)
 
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class RegressionPosterior(RegressionDraws, ChainPosterior):
-    """A Bayesian regression, labelled by term, with any ``sigma`` or ``overdispersion`` last."""
+class RegressionPosterior(RegressionDraws):
+    """A Bayesian regression, with any ``sigma`` or ``overdispersion`` after the terms."""
 
-    def to_arviz(self, pointwise: bool | None = None) -> Any:
+    def _simulate(self, mean: np.ndarray, scale: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return families.simulate(self.family, mean, np.ones(1), scale, rng)
+
+    def to_arviz(self, pointwise: bool | None = None) -> "DataTree":
         """The draws, with each row's log likelihood and predictive draws for LOO and predictive checks.
 
         By default those are left out if there would be over 200 million of each.
         """
-        groups = self._arviz_groups()
-        size = self.draws[..., 0].size * len(self._model.glm.y)
-        if pointwise or (pointwise is None and size <= MOST_POINTWISE):
-            check_pointwise(size)
-            groups |= pointwise_groups(self._model, self.draws, self.seed)
-        return for_installed_arviz(build_tree(groups, {} if "y" in self.labels else {"y": ["row"]}))
+        size = self.result.draws[..., 0].size * len(self.model.glm.y)
+        if not (pointwise or (pointwise is None and size <= MOST_POINTWISE)):
+            return self.result.to_arviz()
+        check_pointwise(size)
+        return replace(
+            self.result, groups=pointwise_groups(self.model, self.result.draws, self.seed)
+        ).to_arviz()

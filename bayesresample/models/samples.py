@@ -12,7 +12,8 @@ from scipy import stats
 
 from bayesresample.core.checks import check_choice
 from bayesresample.core.design import Design, is_binary
-from bayesresample.core.seeds import child_generator
+from bayesresample.core.posterior import Posterior
+from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.errors import InputError
 from bayesresample.models.families import suggest_family
 from bayesresample.models.regression import regression
@@ -21,7 +22,6 @@ from bayesresample.resampling.statistics.catalogue import NAMED
 from bayesresample.resampling.statistics.ranks import WindowMean
 from bayesresample.samplers.beta import beta_sampler
 from bayesresample.samplers.markov import metropolis
-from bayesresample.samplers.result import ChainPosterior
 
 MODELS = ("normal", "lognormal", "binomial", "counts", "poisson", "negative_binomial")
 _DRAWS = 2500
@@ -37,7 +37,7 @@ class ModelDraws:
     values: np.ndarray  # of the statistic, (chain, draw)
     name: str
     priors: str
-    parts: list[ChainPosterior]
+    parts: list[Posterior]
 
 
 def suggest_model(samples: list[np.ndarray]) -> str:
@@ -61,7 +61,7 @@ def _fit(
     )
 
 
-def _distribution(model: str, sample: np.ndarray, priors: Any, **options: Any) -> tuple[Any, ChainPosterior]:
+def _distribution(model: str, sample: np.ndarray, priors: Any, **options: Any) -> tuple[Any, Posterior]:
     """One group's distribution, with arrays of draws as its parameters, and the chains that drew them."""
     if model == "binomial":
         shapes: Any = (
@@ -160,7 +160,7 @@ def model_draws(
     """For one sample or two groups. Raises `NoModel` rather than ignore a part of the design."""
     design = estimator.design
     statistic = estimator.statistic
-    rng = child_generator(seed, 15)
+    rng = child_generator(seed, Purpose.MODEL_POSTERIOR)
     check_choice("model", model, ("auto", *MODELS))
     if not design.is_plain or design.paired:
         raise NoModel(

@@ -30,7 +30,7 @@ _SCALES = {"gaussian": "", "binomial": ", in log odds", "poisson": ", on the log
 
 
 def _classical(fit: Any, quantity: Quantity, quasi: bool) -> Row:
-    glm, estimate = fit._model.glm, fit.estimate[quantity.name]
+    glm, estimate = fit.model.glm, fit.estimate[quantity.name]
     error = fit.model_se[quantity.name] * (np.sqrt(fit.dispersion) if quasi else 1)
     df = glm.residual_df if quasi or fit.family == "gaussian" else np.inf
     interval = interval_from(around(estimate, error, df), quantity.level, "two-sided", "")
@@ -47,7 +47,7 @@ def _family_name(fit: Any) -> str:
 def _rows_of_term(
     k: int, quantity: Quantity, fit: Any, quasi: bool, weighted: Any, posteriors: list[Any]
 ) -> list[Row]:
-    rows = [_classical(fit, quantity, quasi)] if fit._model.design.is_plain else []
+    rows = [_classical(fit, quantity, quasi)] if fit.model.design.is_plain else []
     for approach, method in ((DEFAULT, "auto"), (BCA, "bca")):
         interval = fit._interval(k, method, quantity.level, "two-sided")
         rows.append(quantity.resampled(approach, fit.estimate[quantity.name], interval))
@@ -78,7 +78,7 @@ def _reasons(model: Model, request: Request) -> list[str]:
 def _methods(model: Model, table: pd.DataFrame, posteriors: list[Any], request: Request) -> str:
     resampled = list(table.loc[table["approach"].isin([DEFAULT, BCA]), "method"].unique())
     modelled = "".join(
-        f" The {_family_name(p)} posterior ({p._settings[-1].lower()}) has {len(p.draws)} "
+        f" The {_family_name(p)} posterior ({p.remarks[-1].lower()}) has {len(p.draws)} "
         f"Metropolis-Hastings chains of {p.draws.shape[1]:,} draws."
         for p in posteriors
     )
@@ -96,14 +96,14 @@ def report_on_regression(
     run = partial(regression, formula, data, **design, **request.running)
     fit = run(family="poisson" if family == "negative_binomial" else family, n_resamples=request.n_resamples)
     weighted = run(family=fit.family, method="bayesian_bootstrap", draws=request.n_resamples + 1)
-    model, posteriors = fit._model, []
+    model, posteriors = fit.model, []
     if with_model and model.design.is_plain:
         # A family that was named is honoured. The one that the data call for is always shown.
         called_for = "negative_binomial" if fit.family == "poisson" and model.is_overdispersed else fit.family
         families = dict.fromkeys([called_for] if family == "auto" else [family, called_for])
         posteriors = [run(family=own, method="posterior", priors=request.priors) for own in families]
     checks = [f"Bootstrap: {fit.n_failed:,} resamples lost rank, and {fit.n_separated:,} were separated."]
-    checks += [f"{line}." for line in fit._remarks()]
+    checks += [f"{line}." for line in fit._headline()[2:]]
     checks += [f"Posterior ({_family_name(p)}): {worst_figures(p.diagnostics)}." for p in posteriors]
     rows, quasi = {}, family != fit.family and model.is_overdispersed
     for k, term in enumerate(model.terms):
@@ -158,7 +158,7 @@ def _finding(rows: dict[str, list[Row]], level: float) -> list[str]:
 def _figure(fit: Any, table: pd.DataFrame) -> Any:
     from bayesresample.display import reports
 
-    glm = fit._model.glm
-    outcome = fit._model.matrices.outcome_names[-1]
+    glm = fit.model.glm
+    outcome = fit.model.matrices.outcome_names[-1]
     raw = partial(reports.draw_scatter, x=glm.mean, y=glm.y, names=("Fitted", outcome), diagonal=True)
     return reports.report_figure(raw, table, 0.0, None, same_scale=False)

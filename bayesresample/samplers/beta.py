@@ -6,11 +6,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from bayesresample.core.posterior import Posterior
 from bayesresample.errors import InputError
 from bayesresample.samplers import batches
 from bayesresample.samplers.driver import ChainOptions, settle
 from bayesresample.samplers.independence import independence_sampler, sample_independently
-from bayesresample.samplers.result import ChainPosterior
 
 # The uniform proposal serves a target whose density is nowhere higher than this.
 _UNIFORM_PEAK = 4
@@ -47,9 +47,7 @@ def _beta_logs(shapes: tuple[float, float], count: int, rng: np.random.Generator
     return np.exp(first - total), first - total, second - total
 
 
-def beta_sampler(
-    a: float, b: float, *, proposal: Any = None, **options: Unpack[ChainOptions]
-) -> ChainPosterior:
+def beta_sampler(a: float, b: float, *, proposal: Any = None, **options: Unpack[ChainOptions]) -> Posterior:
     """Sample Beta(a, b) by the independence sampler.
 
     Parameters
@@ -82,14 +80,16 @@ def beta_sampler(
         log_x += (b - shapes[1]) * log_rest
         return x, log_x
 
-    return sample_independently(
-        offer,
-        settle(**options),
-        max(1 - a / shapes[0], 1 - b / shapes[1]),  # For two Betas the tail's shape is known exactly.
-        thread_safe=True,
-        labels=["x"],
+    settings = settle(**options)
+    name = "uniform" if shapes == (1, 1) else f"Beta({shapes[0]:g}, {shapes[1]:g})"
+    pareto_k = max(1 - a / shapes[0], 1 - b / shapes[1])  # For two Betas the tail's shape is known exactly.
+    draws, sampling = sample_independently(offer, settings, name, pareto_k, thread_safe=True)
+    return Posterior.of(
+        draws,
+        ["x"],
+        sampling=sampling,
+        seed=settings.seed,
         method="beta_sampler",
         heading=f"Independence sampler of Beta({a:g}, {b:g})",
-        proposal="uniform" if shapes == (1, 1) else f"Beta({shapes[0]:g}, {shapes[1]:g})",
         log_target=lambda x: (a - 1) * np.log(x) + (b - 1) * np.log1p(-x),
     ).screened()

@@ -5,15 +5,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from threading import Event
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
 from bayesresample.core import random_kernels
 from bayesresample.core.checks import check_count, check_keywords
+from bayesresample.core.diagnostics import Sampling
 from bayesresample.core.parallel import on_threads, resolve_workers
 from bayesresample.core.progress import Progress
-from bayesresample.core.seeds import Rng, child_generator, child_key, resolve_seed
+from bayesresample.core.seeds import ChainPart, Rng, child_generator, child_key, resolve_seed
 from bayesresample.errors import InputError
 
 MOST_VALUES = 500_000_000
@@ -50,6 +51,11 @@ class Settings:
     workers: int | None
     progress: bool | None
 
+    def sampling(self, warmup: int, **about: Any) -> Sampling:
+        """The record of a run under these settings."""
+        remedy = "Ask for more draws, or check the target and the proposal."
+        return Sampling(settings={"warmup": warmup, "thin": self.thin}, remedy=remedy, **about)
+
 
 def settle(dimension: int = 1, usual_draws: int = DEFAULT_DRAWS, **options: Unpack[ChainOptions]) -> Settings:
     check_keywords(options, ChainOptions.__annotations__)
@@ -75,8 +81,8 @@ def settle(dimension: int = 1, usual_draws: int = DEFAULT_DRAWS, **options: Unpa
 class Stream:
     """Numbers from a counter-based kernel. They do not depend on how many are taken at a time."""
 
-    def __init__(self, fill: Callable[..., None], seed: int, *key: int) -> None:
-        self.fill, self.key, self.position = fill, child_key(seed, *key), 0
+    def __init__(self, fill: Callable[..., None], seed: int, chain: int, part: ChainPart) -> None:
+        self.fill, self.key, self.position = fill, child_key(seed, chain, part), 0
 
     def __call__(self, count: int) -> np.ndarray:
         self.fill(self.key, self.position, out := np.empty(count))
@@ -91,8 +97,8 @@ class Chain(ABC):
     fixed_block = 0  # steps; set where the draws depend on how the steps are cut into blocks
 
     def __init__(self, settings: Settings, index: int) -> None:
-        self.rng = child_generator(settings.seed, index, 0)
-        self.thresholds = Stream(random_kernels.draw_exponentials, settings.seed, index, 1)
+        self.rng = child_generator(settings.seed, index, ChainPart.PROPOSALS)
+        self.thresholds = Stream(random_kernels.draw_exponentials, settings.seed, index, ChainPart.THRESHOLDS)
 
     @abstractmethod
     def advance(self, steps: int) -> tuple[np.ndarray, int]:

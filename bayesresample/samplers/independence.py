@@ -6,6 +6,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from bayesresample.core.diagnostics import Sampling
+from bayesresample.core.posterior import Posterior
 from bayesresample.core.seeds import child_generator
 from bayesresample.errors import InputError
 from bayesresample.samplers import batches
@@ -20,7 +22,6 @@ from bayesresample.samplers.driver import (
 )
 from bayesresample.samplers.kernels import step_among_candidates
 from bayesresample.samplers.markov import is_function
-from bayesresample.samplers.result import ChainPosterior
 from bayesresample.samplers.space import as_bounds
 
 # From a count and a generator to candidates and the logs of their weights, target over proposal.
@@ -59,28 +60,24 @@ class _Independent(Chain):
 def sample_independently(
     offer: Offer,
     settings: Settings,
+    proposal: str,
     pareto_k: float | None,
     *,
     thread_safe: bool,
     cost: int = 1,
-    **about: Any,
-) -> ChainPosterior:
-    """Run the chains, in blocks that are shorter the more a candidate costs. The caller screens them."""
+) -> tuple[np.ndarray, Sampling]:
+    """Run the chains, in blocks that are shorter the more a candidate costs."""
     chains = [_Independent(settings, k, offer, thread_safe, cost) for k in range(settings.chains)]
     warmup = DEFAULT_WARMUP if settings.warmup is None else settings.warmup
     draws, rate = run_chains(chains, settings, warmup)
-    fault = (
-        f"the proposal's tails are too light for the target (Pareto k = {pareto_k or 0:.2f}). Use a "
-        "wider proposal"
-    )
-    return ChainPosterior(
-        draws=draws,
-        seed=settings.seed,
-        acceptance_rate=rate,
-        settings={"warmup": warmup, "thin": settings.thin},
-        pareto_k=pareto_k,
-        fault=fault if (pareto_k or 0) >= PARETO_LIMIT else None,
-        **about,
+    fault = None
+    if pareto_k is not None and pareto_k >= PARETO_LIMIT:
+        fault = (
+            f"the proposal's tails are too light for the target (Pareto k = {pareto_k:.2f}). Use a wider "
+            "proposal"
+        )
+    return draws, settings.sampling(
+        warmup, acceptance_rate=rate, proposal=proposal, pareto_k=pareto_k, fault=fault
     )
 
 
@@ -107,7 +104,7 @@ def independence_sampler(
     names: Sequence[str] | None = None,
     bounds: Any = None,
     **options: Unpack[ChainOptions],
-) -> ChainPosterior:
+) -> Posterior:
     """Sample a target by offering it independent draws from a SciPy distribution.
 
     The proposal must cover the target, with tails at least as heavy. One that does not is refused, or
@@ -170,15 +167,17 @@ def independence_sampler(
             )
         return candidates, log_weights
 
-    return sample_independently(
-        offer,
-        settings,
-        tail_shape(offer(_TAIL_SAMPLE, child_generator(settings.seed, settings.chains))[1]),
-        thread_safe=batches.is_distribution(target),
-        labels=labels,
+    pareto_k = tail_shape(offer(_TAIL_SAMPLE, child_generator(settings.seed, settings.chains))[1])
+    draws, sampling = sample_independently(
+        offer, settings, _name(proposal), pareto_k, thread_safe=batches.is_distribution(target)
+    )
+    return Posterior.of(
+        draws,
+        labels,
+        sampling=sampling,
+        seed=settings.seed,
         method="independence_sampler",
         heading="Independence sampler",
-        proposal=_name(proposal),
         log_target=log_target if trial.ndim == 1 else None,
     ).screened()
 
@@ -241,7 +240,7 @@ def _check_covers(target: Any, log_target: Callable[[np.ndarray], np.ndarray], p
             )
 
 
-def _on_finite_states(target: Any, proposal: Any, settings: Settings) -> ChainPosterior:
+def _on_finite_states(target: Any, proposal: Any, settings: Settings) -> Posterior:
     from bayesresample.samplers import finite_chain
     from bayesresample.samplers.finite import sample_finite
 

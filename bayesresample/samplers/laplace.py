@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bayesresample.core.seeds import child_generator
+from bayesresample.core.diagnostics import Sampling
+from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.samplers.driver import Settings
 from bayesresample.samplers.independence import Offer, sample_independently
 from bayesresample.samplers.markov import metropolis
-from bayesresample.samplers.result import ChainPosterior
 
 _PILOT, _ROUNDS = 1500, 4
 
@@ -37,13 +37,13 @@ def sample_near_peak(
     covariance: np.ndarray,
     settings: Settings,
     cost: int = 1,
-) -> ChainPosterior:
+) -> tuple[np.ndarray, Sampling]:
     """Independent proposals from a Student distribution that is fitted to the target, if one fits well.
 
     Otherwise a random walk. ``log_densities`` takes points shaped (point, parameter), and must be safe on
-    threads. The caller screens the draws.
+    threads.
     """
-    rng = child_generator(settings.seed, 8, 8, 8)
+    rng = child_generator(settings.seed, Purpose.PILOT)
     centre = peak
     d = len(peak)
     for _ in range(_ROUNDS):
@@ -61,13 +61,8 @@ def sample_near_peak(
         steps = replace(
             settings, thin=math.ceil(0.6 / share), warmup=100 if settings.warmup is None else settings.warmup
         )
-        about = {
-            "labels": [],
-            "method": "",
-            "heading": "",
-            "proposal": "a Student distribution fitted to the posterior",
-        }
-        return sample_independently(offer, steps, None, thread_safe=True, cost=cost, **about)
+        proposal = "a Student distribution fitted to the posterior"
+        return sample_independently(offer, steps, proposal, None, thread_safe=True, cost=cost)
 
     def in_standard_units(z: np.ndarray) -> float:
         with np.errstate(all="ignore"):
@@ -82,4 +77,5 @@ def sample_near_peak(
     walked = metropolis(
         in_standard_units, initial=np.zeros(d), **options, rng=settings.seed, progress=settings.progress
     )
-    return replace(walked, draws=centre + walked.draws @ root.T, notes=[], log_target=None)
+    assert walked.sampling is not None
+    return centre + walked.draws @ root.T, walked.sampling

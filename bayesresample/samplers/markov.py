@@ -5,10 +5,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from bayesresample.core.posterior import Posterior
 from bayesresample.errors import InputError
 from bayesresample.samplers.batches import is_discrete, is_distribution, log_density_of
 from bayesresample.samplers.driver import DEFAULT_WARMUP, FINITE_DRAWS, ChainOptions, run_chains, settle
-from bayesresample.samplers.result import ChainPosterior
 from bayesresample.samplers.space import Space, as_log_density, make_space
 from bayesresample.samplers.tuning import tune
 from bayesresample.samplers.walking import UserWalker, Walker
@@ -27,7 +27,7 @@ def metropolis(
     bounds: Any = None,
     discrete: bool = False,
     **options: Unpack[ChainOptions],
-) -> ChainPosterior:
+) -> Posterior:
     """Sample a target with a symmetric proposal.
 
     Parameters
@@ -76,7 +76,7 @@ def hastings(
     bounds: Any = None,
     discrete: bool = False,
     **options: Unpack[ChainOptions],
-) -> ChainPosterior:
+) -> Posterior:
     """Sample a target p with any proposal q.
 
     A move from i to j is accepted with probability min(1, p(j) q(j, i) / (p(i) q(i, j))).
@@ -114,7 +114,7 @@ def hastings(
 
 def _on_states(
     method: str, target: Any, proposal: Any, initial: Any, names: Any, bounds: Any, options: ChainOptions
-) -> ChainPosterior:
+) -> Posterior:
     from bayesresample.samplers.finite import sample_finite
     from bayesresample.samplers.finite_chain import FiniteChain, as_proposal, as_weights, neighbour_proposal
 
@@ -135,7 +135,7 @@ def _on_states(
 
 def _on_log_density(
     target: Any, space: Space, proposal: Any, log_chance: Any, options: ChainOptions
-) -> ChainPosterior:
+) -> Posterior:
     method = "metropolis" if log_chance is None else "hastings"
     settings = settle(len(space.labels), **options)
     d = len(space.labels)
@@ -163,14 +163,13 @@ def _on_log_density(
     def log_target(values: np.ndarray) -> np.ndarray:
         return np.array([log_density(value) for value in values.astype(float)[:, None]])
 
-    return ChainPosterior(
-        draws=draws[:, :, 0] if space.is_scalar else draws,
-        labels=space.labels,
+    described = "a random walk, tuned in warm-up" if proposal is None else "the given function"
+    return Posterior.of(
+        draws[:, :, 0] if space.is_scalar else draws,
+        space.labels,
         method=method,
         seed=settings.seed,
         heading=f"{method.capitalize()} on a log {'mass function' if space.whole else 'density'}",
-        acceptance_rate=rate,
-        proposal="a random walk, tuned in warm-up" if proposal is None else "the given function",
-        settings={"warmup": warmup, "thin": settings.thin},
+        sampling=settings.sampling(warmup, acceptance_rate=rate, proposal=described),
         log_target=log_target if d == 1 else None,
     ).screened()

@@ -211,9 +211,9 @@ class SeriesFit(Result):
     def _posterior_of(self, what: str, values: np.ndarray, period: slice) -> Posterior:
         label = f"{what} {'ratio' if self.data.log else 'difference'}"
         times = time_labels(self.times[period])
-        return Posterior(
-            draws=self.data.as_given(values).reshape(self.divergent.shape),
-            labels=[label],
+        return Posterior.of(
+            self.data.as_given(values).reshape(self.divergent.shape),
+            [label],
             method=self.engine,
             seed=self.seed,
             heading=f"The {label}, {self.data.direction}, from {times[0]} to {times[-1]}",

@@ -1,6 +1,5 @@
 """A fit as ArviZ's groups, and as a netCDF file of them. docs/time-series-model.md describes the format."""
 
-import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +8,8 @@ import pandas as pd
 
 from bayesresample.core.diagnostics import COLUMNS
 from bayesresample.core.inference_data import build_tree
-from bayesresample.errors import InputError
-from bayesresample.files import PathLike, atomic_path
+from bayesresample.core.storage import check_version, write_tree
+from bayesresample.files import PathLike
 from bayesresample.timeseries.data import SeriesData
 from bayesresample.timeseries.grid import Grid
 from bayesresample.timeseries.sampling import CURVES
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from bayesresample.timeseries.result import SeriesFit
 
 FORMAT_VERSION = 1
-_ATTRIBUTE = "bayesresample"
 
 
 def to_tree(fit: "SeriesFit", more: Mapping[str, Mapping[str, np.ndarray]] | None = None) -> Any:
@@ -51,36 +49,14 @@ def save(fit: "SeriesFit", path: PathLike) -> None:
             "data": fit.diagnostics[COLUMNS].to_numpy().tolist(),
         },
     } | {name: getattr(fit, name) for name in ("engine", "seed", "priors", "settings", "notes")}
-    # netCDF attributes hold no nested or very large values, so all of it goes in one JSON text.
-    tree["posterior"].attrs.update(
-        {_ATTRIBUTE: json.dumps(about), "format_version": FORMAT_VERSION, "seed": str(fit.seed)}
-    )
-    with atomic_path(path) as partial:
-        tree.to_netcdf(partial, engine="h5netcdf")
+    write_tree(tree, about, path)
 
 
-def load(path: PathLike) -> "SeriesFit":
-    """Open a fit that `SeriesFit.save` wrote. Files of every earlier format version open too."""
-    import xarray
-
+def from_tree(tree: Any, about: Mapping[str, Any]) -> "SeriesFit":
+    """A fit that `SeriesFit.save` wrote."""
     from bayesresample.timeseries.result import SeriesFit
 
-    try:
-        with (
-            open(path, "rb") as file,
-            xarray.open_datatree(file, engine="h5netcdf", decode_timedelta=True) as opened,
-        ):
-            tree = opened.load()
-        about = json.loads(tree["posterior"].attrs[_ATTRIBUTE])
-    except (OSError, ValueError, KeyError) as error:
-        cause = getattr(error, "errno", None) and getattr(error, "strerror", None)
-        raise InputError(
-            f"Cannot load {path}: {cause or 'it is not a saved fit, or it is damaged'}."
-        ) from None
-    if about["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {about['format_version']}. Upgrade bayesresample to open it."
-        )
+    check_version(about, FORMAT_VERSION)
     constants = tree["constant_data"]
     dtype = pd.api.types.pandas_dtype(about["time_dtype"])
     times = pd.Index(tree["posterior"]["time"].to_numpy())

@@ -26,7 +26,7 @@ def test_a_sum_of_numeric_columns_needs_no_encoding_to_give_the_same_fit():
     plain, encoded = (
         br.regression(f"y ~ {a} + `b 2` + flag", table, method="jackknife") for a in ("a", "I(a)")
     )
-    assert plain._model.matrices.spec is None is not encoded._model.matrices.spec
+    assert plain.model.matrices.spec is None is not encoded.model.matrices.spec
     assert list(plain.se.index) == ["Intercept", "a", "b 2", "flag"]
     assert_allclose(plain.values, encoded.values)
     assert_allclose(plain.predict(table[:3])["low"], encoded.predict(table[:3])["low"])

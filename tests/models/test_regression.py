@@ -86,7 +86,7 @@ def test_the_studentizing_error_is_the_sandwich(family):
     for cluster in (None, "id"):
         evidence = br.regression(
             "y ~ a + b + g + offset(o)", table, family=family, cluster=cluster, n_resamples=200, rng=1
-        )._evidence
+        ).result._evidence
         draw = Ordinary(evidence.estimator.design, 200, 1).draws(slice(0, 1), True)[0]
         units = table.index if cluster is None else pd.factorize(table["id"], sort=True)[0]
         resample = pd.concat(table[units == unit].assign(id=k) for k, unit in enumerate(draw.chosen[0]))

@@ -169,7 +169,7 @@ def test_a_posterior_answers_from_its_draws():
     ordered = np.sort(draws)
     assert np.ptp(tuple(posterior.interval("hdi"))) == approx((ordered[9500:] - ordered[:500]).min())
     assert arviz.summary(posterior.to_arviz(), kind="stats", round_to="none")["mean"].item() == approx(
-        posterior.estimate
+        posterior.mean
     )
     assert posterior.interval().kind == "credible"
 

@@ -136,7 +136,7 @@ def test_reference_cases():
     result = br.beta_sampler(2.7, 6.3, draws=9999, chains=1, rng=1)
     check_reference(
         "metropolis_beta",
-        {"mean": result.estimate, "variance": result.se**2, "acceptance_rate": result.acceptance_rate},
+        {"mean": result.mean, "variance": result.se**2, "acceptance_rate": result.acceptance_rate},
     )
     simulated = br.monte_carlo(lambda x: (x > -1) & (x < 0), stats.norm(), draws=9999, rng=1)
     check_reference("normal_probability", {"probability": simulated.estimate})

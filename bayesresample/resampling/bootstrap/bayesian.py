@@ -65,9 +65,9 @@ def dirichlet_posterior(estimator: Estimator, total: int, seed: int, runner: Run
     values = values[~np.isnan(values).any(axis=1)]
     if (still := np.ptp(values, axis=0) <= 1e-15 * np.abs(estimator.estimate)).any():
         notes.append(warn(reliability.no_variation(estimator.labels[still.argmax()]), DegenerateWarning))
-    return Posterior(
-        draws=values[None] if estimator.is_vector else values.T,
-        labels=estimator.labels,
+    return Posterior.of(
+        values[None] if estimator.is_vector else values.T,
+        estimator.labels,
         method="bayesian_bootstrap",
         seed=seed,
         heading=f"Bayesian bootstrap of the {estimator.title} ({estimator.design.describe()})",

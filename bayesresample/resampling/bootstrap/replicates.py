@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayesresample.core.parallel import Runner
+from bayesresample.core.seeds import Purpose
 from bayesresample.errors import InputError
 from bayesresample.resampling.bootstrap.default_interval import default_method
 from bayesresample.resampling.bootstrap.standard_errors import nested_errors, with_formula_errors
@@ -42,7 +43,7 @@ class Evidence:
 
     @cached_property
     def _inner(self) -> Ordinary:
-        return Ordinary(self.estimator.design, 0, self.seed, purpose=3)
+        return Ordinary(self.estimator.design, 0, self.seed, Purpose.INNER_RESAMPLES)
 
     def _with_formula_errors(self, draws: Sequence[Draw]) -> np.ndarray:
         return with_formula_errors(self.estimator, draws)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesresample.core.design import Design
 from bayesresample.core.parallel import Runner
-from bayesresample.core.seeds import child_generator
+from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.schemes.plan import Plan
@@ -93,7 +93,7 @@ def _in_random_parts(
     Of very many strata, a random few stand for all.
     """
     strata = estimator.design.pools[groups[0]].strata
-    rng = child_generator(seed, 2, groups[0])
+    rng = child_generator(seed, Purpose.JACKKNIFE_PARTS, groups[0])
     sizes = np.diff(strata)
     used = np.sort(rng.permutation(len(sizes))[:_PARTS])
     counts = np.minimum(sizes[used], np.maximum(sizes[used] * _PARTS // strata[-1], 3))

@@ -7,7 +7,7 @@ import numpy as np
 from bayesresample.core import random_kernels
 from bayesresample.core.design import run_bounds
 from bayesresample.core.parallel import spans
-from bayesresample.core.seeds import child_key
+from bayesresample.core.seeds import Purpose, child_key
 from bayesresample.errors import InputError
 
 MOST_EXACT = 50_000_000
@@ -49,7 +49,7 @@ class Arrangements:
         # The commonest label of a stratum comes first, as a run of equal labels needs no shuffling.
         self.places = np.flatnonzero(self.labels != self.labels[strata[stratum]]).astype(np.uint32)
         self.reaches = (self.places + 1 - strata[stratum[self.places]]).astype(np.uint32)
-        self.key = child_key(seed, 4)
+        self.key = child_key(seed, Purpose.PERMUTATIONS)
         if self.exact:
             # Listing is sequential. Starting points along the way let any block be made on its own.
             self.checkpoints = np.empty((len(spans(self.total, _CHECKPOINT)), len(labels)), labels.dtype)

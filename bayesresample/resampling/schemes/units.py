@@ -8,7 +8,7 @@ import numpy as np
 from bayesresample.core import random_kernels
 from bayesresample.core.design import Design, Pool
 from bayesresample.core.parallel import spans
-from bayesresample.core.seeds import child_key
+from bayesresample.core.seeds import Purpose, child_key
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.schemes.plan import Plan
 from bayesresample.resampling.statistics.sum_kernels import scale_within_strata
@@ -32,7 +32,7 @@ def draw_with_replacement(
 class Keyed(Plan):
     """A plan with a counter-based stream for each independent block of groups."""
 
-    def __init__(self, design: Design, total: int, seed: int, purpose: int = 0) -> None:
+    def __init__(self, design: Design, total: int, seed: int, purpose: Purpose = Purpose.RESAMPLES) -> None:
         super().__init__(design, total)
         self.keys = [child_key(seed, purpose, k) for k in range(len(design.blocks))]
 
@@ -96,7 +96,7 @@ class Dirichlet(Keyed):
     bytes_per_row = 8
 
     def __init__(self, design: Design, total: int, seed: int) -> None:
-        super().__init__(design, total, seed, purpose=1)
+        super().__init__(design, total, seed, Purpose.WEIGHTS_OR_VALUES)
 
     def choose(self, k: int, pool: Pool, block: slice, gathered: bool) -> Draw:
         weights = np.empty((block.stop - block.start, pool.n_units))

@@ -10,7 +10,7 @@ import numpy as np
 from bayesresample.core import random_kernels
 from bayesresample.core.checks import check_choice
 from bayesresample.core.design import Design, Pool
-from bayesresample.core.seeds import child_generator, child_key
+from bayesresample.core.seeds import Purpose, child_generator, child_key
 from bayesresample.errors import InputError
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.schemes.plan import Plan
@@ -51,11 +51,11 @@ class MadeValues(Plan):
     def make(self, groups: list[int], block: slice) -> list[Sequence[np.ndarray]]:
         """New columns, shaped (replicate, row), for each group of one independent block of groups."""
 
-    def key(self, groups: list[int], block: slice, purpose: int = 0) -> np.uint64:
-        return child_key(self.seed, 1, groups[0], block.start, purpose)
+    def key(self, groups: list[int], block: slice, noise: bool = False) -> np.uint64:
+        return child_key(self.seed, Purpose.WEIGHTS_OR_VALUES, groups[0], block.start, int(noise))
 
     def generator(self, groups: list[int], block: slice) -> np.random.Generator:
-        return child_generator(self.seed, 1, groups[0], block.start)
+        return child_generator(self.seed, Purpose.WEIGHTS_OR_VALUES, groups[0], block.start)
 
     def draws(self, block: slice, gathered: bool) -> list[Draw]:
         made = [columns for groups in self.design.blocks for columns in self.make(groups, block)]
@@ -94,7 +94,7 @@ class Smoothed(MadeValues):
         pool = self.design.pools[groups[0]]
         rows = draw_with_replacement(self.key(groups, block), block, pool, pool.strata, gathered=True).chosen
         values, noise = shrunk.take(rows, axis=1, mode="clip"), np.empty(rows.size)
-        key = self.key(groups, block, 1)
+        key = self.key(groups, block, noise=True)
         for source, loadings in enumerate(root.T):
             random_kernels.draw_normals(key, source * rows.size, noise)
             for column, loading in zip(values, loadings, strict=True):
