@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesresample.core.checks import listing, suggestion
+from bayesresample.core.frames import as_pandas
 from bayesresample.errors import InputError
 
 
@@ -71,3 +72,52 @@ def as_groups(column: pd.Series, reference: Any = None) -> tuple[np.ndarray, lis
         )
     order = [matches[0], *(k for k in range(len(labels)) if k != matches[0])]
     return np.append(np.argsort(order), -1)[codes], [labels[k] for k in order]
+
+
+def as_series(sample: Any, what: str) -> pd.Series:
+    if isinstance(sample := as_pandas(sample), pd.Series):
+        return sample
+    if isinstance(sample, str | bytes | set) or not hasattr(sample, "__len__"):
+        raise InputError(f"{what} must be an array, a list or a Series, not a {type(sample).__name__}.")
+    if getattr(sample, "ndim", 1) != 1 or (len(sample) and np.ndim(next(iter(sample)))):
+        raise InputError(
+            f"{what} must have one dimension. Pass several samples as a tuple, and several columns as a "
+            "DataFrame."
+        )
+    return pd.Series(sample)
+
+
+def beside(given: Any, role: str, index: pd.Index, labelled: bool) -> pd.Series:
+    """A design array, lined up with the rows: by label if both have labels, else by position."""
+    column = as_series(given, f"{role}=")
+    if labelled and isinstance(given, pd.Series) and not given.index.equals(index):
+        if not (given.index.is_unique and index.isin(given.index).all()):
+            raise InputError(
+                f"The index of {role}= does not match the data's. To match by position, pass an array."
+            )
+        column = given.reindex(index)
+    if len(column) != len(index):
+        raise InputError(
+            f"{role}= has {len(column):,} entries for {len(index):,} rows. Give one for each row."
+        )
+    return column.rename(role if column.name is None else column.name)
+
+
+def role_column(rows: pd.DataFrame | pd.Series, given: Any, role: str, labelled: bool = True) -> pd.Series:
+    """The column that a design keyword names, or the array that it gives."""
+    if (
+        isinstance(rows, pd.DataFrame)
+        and isinstance(given := as_pandas(given), Hashable)
+        and not isinstance(given, tuple | range)
+    ):
+        return find_column(rows, given, role)
+    if (
+        isinstance(rows, pd.DataFrame)
+        and isinstance(given, list | tuple)
+        and len(given) < len(rows)
+        and rows.columns.isin(given).any()
+    ):
+        raise InputError(
+            f"{role}= takes one column, not {listing(given)}. Join their labels into a new column."
+        )
+    return beside(given, role, rows.index, labelled)

@@ -76,6 +76,7 @@ class Design:
     unit_labels: Any = None  # in the user's order
     source: "Design | None" = None  # the matched groups that these columns were made from
     notes: tuple[str, ...] = ()
+    ids: tuple[int, ...] = ()  # which columns, or columns of the frame, hold the IDs of clusters or pairs
 
     @property
     def n_rows(self) -> int:
@@ -156,6 +157,7 @@ class Design:
             stratum=None if self.stratum is None else self.stratum[rows],
             paired=False,
             source=self,
+            ids=(),
         )
 
     def differences(self) -> "Design":

@@ -10,9 +10,9 @@ import pandas as pd
 from scipy import special
 
 from bayesresample.core.checks import listing
-from bayesresample.core.columns import as_numbers, find_column, first_offender
+from bayesresample.core.columns import as_numbers, find_column, first_offender, role_column
+from bayesresample.core.declare import declare_rows
 from bayesresample.core.design import Design
-from bayesresample.core.labelled import declare_rows, role_column
 from bayesresample.errors import InputError
 from bayesresample.models import families
 from bayesresample.models.formulas import Formula, Matrices

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesresample.core.checks import check_choice, check_count
+from bayesresample.core.frames import as_pandas
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError, ModelWarning, warn
@@ -100,6 +101,7 @@ def regression(
     seed = resolve_seed(rng)
     runner = Runner(workers, progress)
     _check_options(method, family, cluster is not None, strata is not None, rebalance, multipliers, priors)
+    data = as_pandas(data)
     parsed = parse(formula, data)
     balancing = rebalancing_options(rebalance) if rebalance else None
     columns = parsed.columns + (mentioned_columns(str(balancing["by"]), data.columns) if balancing else [])

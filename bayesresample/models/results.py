@@ -11,6 +11,7 @@ import pandas as pd
 
 from bayesresample.core.checks import check_choice
 from bayesresample.core.derived import Derived, as_derived
+from bayesresample.core.frames import as_pandas
 from bayesresample.core.inference_data import MOST_POINTWISE, check_pointwise
 from bayesresample.core.intervals import Interval, quantile
 from bayesresample.core.parallel import Runner, spans
@@ -176,7 +177,7 @@ class Regression(Estimates, Generic[Kind]):
         check_choice("scale", scale, ("response", "link"))
         check_choice("kind", kind, ("mean", "observation"))
         table = pd.DataFrame(
-            [data] if isinstance(data, Mapping) and all(map(np.isscalar, data.values())) else data
+            [data] if isinstance(data, Mapping) and all(map(np.isscalar, data.values())) else as_pandas(data)
         )
         if table.empty:
             raise InputError(

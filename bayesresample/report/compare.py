@@ -4,6 +4,7 @@ from typing import Any
 
 from bayesresample.core.checks import check_choice, check_count, check_keywords, check_level
 from bayesresample.core.declare import declare
+from bayesresample.core.frames import as_pandas
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError
 from bayesresample.report.document import Report
@@ -68,6 +69,7 @@ def compare(
     >>> report.table["approach"].tolist()
     ['classical', 'default bootstrap', 'BCa bootstrap', 'Bayesian bootstrap', 'model posterior']
     """
+    data, statistic = (as_pandas(given) for given in (data, statistic))
     seed = data.seed if isinstance(data, SeriesFit) and rng is None else resolve_seed(rng)
     total = check_count("n_resamples", 9999 if n_resamples is None else n_resamples, 19)
     request = Request(

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayesresample.core.checks import check_choice
-from bayesresample.core.columns import as_groups, as_numbers, find_column
+from bayesresample.core.columns import as_groups, as_numbers, find_column, role_column
 from bayesresample.core.design import Pool
-from bayesresample.core.labelled import role_column
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError, ModelWarning, warn

@@ -9,6 +9,7 @@ from scipy import special
 
 from bayesresample.core.checks import check_choice, check_count
 from bayesresample.core.declare import declare
+from bayesresample.core.frames import as_pandas
 from bayesresample.core.parallel import Runner, spans
 from bayesresample.core.seeds import Rng, child_generator, resolve_seed
 from bayesresample.errors import InputError
@@ -63,7 +64,7 @@ def contingency_test(
     notes: tuple[str, ...] = ()
     if value is not None or group is not None:
         data, notes = _counted(data, value, group, missing)
-    table = _checked(data)
+    table = _checked(as_pandas(data))
     margins = Margins.of(table, _CELL_SCORES[statistic])
     expected = np.outer(table.sum(axis=1), table.sum(axis=0) / table.sum())
     observed = np.array([margins.cell_scores(table, expected).sum()])
