@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from numpy.typing import ArrayLike
+from scipy import sparse, special
 
 from bayesresample.core.checks import check_choice, check_keywords, listing
 from bayesresample.core.columns import as_groups, find_column
 from bayesresample.core.result import Result
-from bayesresample.core.seeds import Rng, child_generator, resolve_seed
+from bayesresample.core.seeds import Purpose, Rng, child_generator, resolve_seed
 from bayesresample.errors import InputError
 from bayesresample.models.formulas import mentioned_columns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_ROWS = 200_000_000
+# What the rebalanced rows may take. Making them takes up to twice as much.
+MOST_BYTES = 4 * 10**9
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +48,6 @@ class Balancer:
         shares = np.where(np.arange(2) == self.minority, self.ratio, 1)
         scale = (np.min if self.method == "under" else np.max)(sizes / shares, axis=1, keepdims=True)
         wanted = np.where(np.isclose(scale * shares, sizes), sizes, np.maximum(np.round(scale * shares), 1))
-        if wanted.sum(axis=1).max() > MOST_ROWS:
-            raise InputError(
-                f"ratio={self.ratio} makes over {MOST_ROWS:,} rows, which is the limit. Choose one nearer 1."
-            )
         rates = np.divide(wanted, sizes, out=np.ones_like(sizes), where=sizes > 0)
         new = np.zeros(counts.shape)
         for queue, part, copies, rest in zip(
@@ -69,6 +67,19 @@ class Balancer:
     def describe(self) -> str:
         split = "the outcome" if self.on_outcome else "a predictor"
         return f"{self.method}sampled on {split} to a ratio of {self.ratio:g}"
+
+
+def repeated_rows(counts: np.ndarray, table: Any) -> np.ndarray:
+    """Each row's number, as often as ``counts`` says, if that many rows of the table fit in memory."""
+    entries = table.nnz * 1.5 / table.shape[0] if sparse.issparse(table) else np.size(table[:1])
+    # Beside its entries a row has a number, a label and a weight.
+    most = max(int(MOST_BYTES / (8 * (entries + 3))), len(counts))
+    if counts.sum() > most:
+        raise InputError(
+            f"Rebalancing makes {counts.sum():,.0f} rows, and the limit for rows this wide is {most:,}. "
+            'Choose a smaller ratio=, or method="under".'
+        )
+    return np.repeat(np.arange(len(counts)), counts.astype(np.intp))
 
 
 def _classes(table: pd.DataFrame, by: Any) -> pd.Series:
@@ -101,7 +112,7 @@ def make_balancer(classes: pd.Series, method: str, ratio: float, seed: int, **tr
             f"Rebalancing needs two classes, and {classes.name!r} has {len(labels):,} ({listing(labels)}). "
             'Split the rows with a condition such as "x > 0.5".'
         )
-    rng = child_generator(seed, 5)
+    rng = child_generator(seed, Purpose.REBALANCING)
     queues = [rng.permutation(np.flatnonzero(codes == k)) for k in (0, 1)]
     return Balancer(queues, labels, int(len(queues[1]) <= len(queues[0])), method, float(ratio), **traits)
 
@@ -168,6 +179,10 @@ class Rebalanced(Result):
     offset
         What to subtract from a logistic intercept: the log of the second class's sampling rate over
         the first's, or 0 if the split is on a predictor.
+    seed
+        Repeats the result when passed as ``rng``.
+    notes
+        What qualifies the result.
     """
 
     data: pd.DataFrame
@@ -179,8 +194,19 @@ class Rebalanced(Result):
     _rates: np.ndarray
     notes: Sequence[str]
 
-    def correct(self, probabilities: Any) -> Any:
-        """Probabilities of the second class from a model of ``data``, as in the original population."""
+    def correct(self, probabilities: ArrayLike) -> float | np.ndarray | pd.Series | pd.DataFrame:
+        """Turn the probabilities from a model of ``data`` into those of the original population.
+
+        Parameters
+        ----------
+        probabilities
+            Of the second class, or two columns for the two classes.
+
+        Returns
+        -------
+        float, ndarray, Series or DataFrame
+            In the shape that was given.
+        """
         values = np.asarray(probabilities, dtype=float)
         if not ((values >= 0) & (values <= 1)).all():
             raise InputError(
@@ -191,6 +217,13 @@ class Rebalanced(Result):
         return without_offset(given, self.offset * np.array([-1, 1]) if is_both else self.offset)
 
     def summary(self) -> pd.DataFrame:
+        """What happened to each class.
+
+        Returns
+        -------
+        DataFrame
+            Its number of rows ``before`` and ``after``, and the ``weight`` that undoes the change.
+        """
         before = np.array([len(queue) for queue in self._balancer.queues])
         columns = {
             "before": before,
@@ -200,6 +233,12 @@ class Rebalanced(Result):
         return pd.DataFrame(columns, index=pd.Index(self._balancer.labels, name=self._by))
 
     def plot(self) -> "Figure":
+        """The size of each class, before and after.
+
+        Returns
+        -------
+        Figure
+        """
         from bayesresample.display.models import counts_figure
 
         return counts_figure(self.summary()[["before", "after"]], self._headline()[0])
@@ -228,13 +267,24 @@ def rebalance(
 
     Parameters
     ----------
+    data
+        The rows. They are not changed.
     by
         A column with two classes, or a condition such as ``"x1 > 0.5"``.
+    method
+        ``"under"`` or ``"over"``.
     ratio
         The smaller class's new size over the larger's.
     outcome
         The outcome's column. Without it a column in ``by`` is taken for the outcome, and a condition for
         a split of a predictor.
+    rng
+        A seed or a Generator.
+
+    Returns
+    -------
+    Rebalanced
+        The new rows in ``data``, with the ``weights``, ``offset`` and ``correct`` that undo the change.
 
     References
     ----------
@@ -257,7 +307,7 @@ def rebalance(
         )
     balancer = make_balancer(classes, method, ratio, seed, on_outcome=on_outcome)
     counts, rates = balancer.apply(np.ones((1, len(data))))
-    rows = np.repeat(np.arange(len(data)), counts[0].astype(np.intp))
+    rows = repeated_rows(counts[0], data)
     success = 1 if outcome is None or not on_outcome else success_class(balancer, as_groups(data[outcome])[0])
     notes = []
     if success is None:

@@ -1,98 +1,174 @@
-"""How predictions are scored. Each loss gives a number per row, whose mean is the score."""
+"""The losses. Each declares its label, its direction, what it needs of a model and how it scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bayesresample.core.checks import check_choice
+from bayesresample.core.checks import listing, suggestion
 from bayesresample.errors import InputError
 from bayesresample.models import families
+from bayesresample.models.validation import functions
+from bayesresample.models.validation.auc import auc
+from bayesresample.models.validation.inputs import kind_of
+from bayesresample.models.validation.outcome import Outcome, Suits
+from bayesresample.models.validation.scorers import Scorer, mean_over_splits
+from bayesresample.models.validation.scores import Scored, mean_over_rows
+from bayesresample.models.validation.task import Predictions, Task
 
-LOSSES = ("squared_error", "absolute_error", "deviance", "log_loss", "brier", "auc")
-_OTHER_NAMES = {
-    "squared": "squared_error",
-    "mse": "squared_error",
-    "absolute": "absolute_error",
-    "mae": "absolute_error",
-    "log": "log_loss",
+# One confident mistake would otherwise make a score infinite. scikit-learn has the same floor.
+_LEAST_CHANCE = float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True)
+class Loss:
+    label: str
+    greater_is_better: bool | None  # None if that is not known
+    needs: functions.Needs
+    score: Callable[[str, Task, Predictions], Scored]  # of a model, by its label
+    suits: Suits = None
+    scorer: Scorer | None = None  # if fitted estimators are to be scored themselves
+
+
+def _squared_error(outcome: Outcome, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return (y - predicted) ** 2
+
+
+def _absolute_error(outcome: Outcome, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return np.abs(y - predicted)
+
+
+def _chance_of_truth(y: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    return chances[np.arange(len(y)), y.astype(np.intp)]
+
+
+def _log_loss(outcome: Outcome, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    if outcome.shape:
+        return -np.log(_chance_of_truth(y, predicted).clip(_LEAST_CHANCE))
+    predicted = predicted.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+    return -y * np.log(predicted) - (1 - y) * np.log1p(-predicted)
+
+
+def _deviance(outcome: Outcome, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    if outcome.shape:
+        return 2 * _log_loss(outcome, y, predicted)
+    if outcome.family != "gaussian":
+        predicted = predicted.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE if outcome.family == "binomial" else None)
+    return families.unit_deviance(outcome.family, y, predicted)
+
+
+def _brier(outcome: Outcome, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    if outcome.shape:
+        return np.einsum("ij,ij->i", predicted, predicted) - 2 * _chance_of_truth(y, predicted) + 1
+    return y * (1 - predicted) ** 2 + (1 - y) * predicted**2
+
+
+def _error_rate(outcome: Outcome, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    # A binomial outcome may be a share of trials, each of which is right or wrong.
+    return np.abs(y - outcome.likeliest(predicted)).clip(max=1)
+
+
+def _by_row(label: str, formula: Callable[..., np.ndarray], needs: functions.Needs, suits: Suits) -> Loss:
+    def score(_: str, task: Task, predictions: Predictions) -> Scored:
+        outcome = task.outcome
+        return mean_over_rows(
+            task, predictions.values, lambda rows, own: formula(outcome, outcome.y[rows], own)
+        )
+
+    return Loss(label, False, needs, score, suits)
+
+
+SQUARED_ERROR = _by_row("squared_error", _squared_error, "number", "numbers")
+ABSOLUTE_ERROR = _by_row("absolute_error", _absolute_error, "number", "numbers")
+DEVIANCE = _by_row("deviance", _deviance, "probability", "counts")
+LOG_LOSS = _by_row("log_loss", _log_loss, "probability", "classes")
+BRIER = _by_row("brier", _brier, "probability", "classes")
+ERROR_RATE = _by_row("error_rate", _error_rate, "class", "classes")
+AUC = Loss("auc", True, "rank", lambda _, task, predictions: auc(task, predictions), "classes")
+
+_LOSSES = {
+    own.label: own for own in (SQUARED_ERROR, ABSOLUTE_ERROR, DEVIANCE, LOG_LOSS, BRIER, ERROR_RATE, AUC)
 }
-_USUAL = {"gaussian": "squared_error", "binomial": "log_loss", "poisson": "deviance"}
+_OTHER_NAMES = {
+    "squared": SQUARED_ERROR,
+    "mse": SQUARED_ERROR,
+    "absolute": ABSOLUTE_ERROR,
+    "mae": ABSOLUTE_ERROR,
+    "log": LOG_LOSS,
+}
 
 
-def choose_loss(loss: Any, family: str, y: np.ndarray) -> Any:
+def declared_loss(loss: Any, greater_is_better: bool | None) -> Loss | None:
+    """A loss that is named, or a scorer. The default and a user's function depend on the outcome."""
+    is_function = callable(loss) and (functions.accepts(loss, 2) or not functions.accepts(loss, 3))
+    if greater_is_better not in (None, True, False):
+        raise InputError(f"greater_is_better={greater_is_better!r} must be True or False.")
+    if is_function or (loss is None and greater_is_better is None):
+        return None
     if callable(loss):
-        return loss
-    name = check_choice("loss", _OTHER_NAMES.get(loss, loss) if loss else _USUAL[family], LOSSES)
-    if name in ("log_loss", "brier", "auc") and (family != "binomial" or (name == "auc" and (y % 1).any())):
-        raise InputError(f'loss={name!r} scores probabilities of a 0/1 outcome. Pass family="binomial".')
-    return name
+        found = _of_scorer(getattr(loss, "__name__", "score").strip("<>"), loss)
+    else:
+        found = (_LOSSES | _OTHER_NAMES).get(str(loss)) or (loss and _of_scorer(loss, _named_scorer(loss)))
+    if not found or greater_is_better not in (None, found.greater_is_better):
+        raise InputError("Only a function of observed and predicted values takes greater_is_better=.")
+    return found
 
 
-def row_losses(loss: Any, family: str, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    if callable(loss):
-        return _users_loss(loss, y, predicted)
-    if loss in ("squared_error", "absolute_error"):
-        return np.abs(y - predicted) ** (2 if loss == "squared_error" else 1)
-    if loss == "brier":
-        return y * (1 - predicted) ** 2 + (1 - y) * predicted**2
-    if family != "gaussian":
-        # One confident mistake would otherwise make the score infinite.
-        predicted = predicted.clip(1e-15, 1 - 1e-15 if family == "binomial" else None)
-    if loss == "log_loss":
-        return -y * np.log(predicted) - (1 - y) * np.log1p(-predicted)
-    return families.unit_deviance(family, y, predicted)
+def _of_scorer(label: str, scorer: Scorer) -> Loss:
+    return Loss(label, True, "number", partial(mean_over_splits, scorer), scorer=scorer)
 
 
-def _users_loss(loss: Callable[..., Any], y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """A function that gives one number for all rows, such as their mean, is shared out as pseudo-values."""
-    values = np.asarray(loss(y.copy(), predicted.copy()), dtype=float)
-    if values.shape == y.shape:
-        return values
-    if values.ndim:
-        raise InputError("loss(observed, predicted) must give a number for each row, or one for all.")
-    part = np.arange(len(y)) % min(len(y), 500)
-    without = np.array([loss(y[part != k], predicted[part != k]) for k in range(part.max() + 1)])
-    influence = (len(without) - 1) * (without.mean() - without) * np.sqrt(len(y) / len(without))
-    return values + influence[part] - influence[part].mean()
+def _named_scorer(name: Any) -> Scorer:
+    try:
+        from sklearn import metrics
+    except ImportError:
+        theirs, other = [], "or install scikit-learn for its scorers"
+    else:
+        theirs, other = metrics.get_scorer_names(), "or one of scikit-learn's scorers"
+    if not isinstance(name, str) or name not in theirs:
+        raise InputError(
+            f"loss={name!r} is not known.{suggestion(name, [*_LOSSES, *theirs])} Choose one of "
+            f"{listing(_LOSSES)}, {other}."
+        )
+    return metrics.get_scorer(name)
 
 
-def _share_below(values: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weight of the others that lies below each value, with ties counted as half."""
-    order = np.argsort(others)
-    running = np.append(0, np.cumsum(weights[order]))
-    left, right = (np.searchsorted(others[order], values, side) for side in ("left", "right"))
-    return (running[left] + running[right]) / 2
+def function_loss(function: functions.Function, greater_is_better: bool | None, outcome: Outcome) -> Loss:
+    needs = functions.needs_of(function, outcome)
+    if greater_is_better is None:
+        greater_is_better = functions.direction_of(function, outcome, needs)
+    label = getattr(function, "__name__", "loss").strip("<>")
+    return Loss(label, greater_is_better, needs, partial(functions.score_by, function, needs))
 
 
-def _ranks(probabilities: np.ndarray) -> np.ndarray:
-    """Values that differ only by rounding share a rank."""
-    distinct, which = np.unique(probabilities, return_inverse=True)
-    return np.cumsum(np.diff(distinct, prepend=0) > 1e-12 * distinct)[which]
-
-
-def auc_values(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, fold: np.ndarray) -> np.ndarray:
-    """The AUC plus each row's influence on it (DeLong, DeLong and Clarke-Pearson, 1988).
-
-    Rows are compared within a fold. Different folds have different models, and pooling them drags the AUC
-    down. Only where no fold holds both classes, as in leave-one-out, are they pooled.
-    """
-    ones, zeros = (np.bincount(fold, weights * (y == k), fold.max() + 1) for k in (1, 0))
-    if not (ones @ zeros):
-        if not (ones.any() and zeros.any()):
+def default_loss(outcome: Outcome, models: Mapping[str, Any]) -> Loss:
+    """The family's own, if every model can give what it needs."""
+    kinds = [kind_of(model) for model in models.values()]
+    classifiers = [model for model in models.values() if outcome.is_classified_by(kind_of(model))]
+    if outcome.family in ("gaussian", "poisson"):
+        if "classifier" in kinds:
             raise InputError(
-                "The rows that were tested hold one class only, so they have no AUC. Test more rows."
+                "A classifier takes the outcome for classes, while another model or family= takes it for a "
+                'number. To score its labels as numbers, pass loss="squared_error".'
             )
-        return auc_values(y, predicted, weights, np.zeros_like(fold))
-    # Ranks that are offset by fold let one search serve all the folds.
-    keys = fold * float(len(y) + 1) + _ranks(predicted)
-    is_one = y == 1
-    wins = np.empty(len(y))
-    wins[is_one] = (
-        _share_below(keys[is_one], keys[~is_one], weights[~is_one]) - (np.cumsum(zeros) - zeros)[fold[is_one]]
-    )
-    wins[~is_one] = np.cumsum(ones)[fold[~is_one]] - _share_below(
-        keys[~is_one], keys[is_one], weights[is_one]
-    )
-    auc = weights[is_one] @ wins[is_one] / (ones @ zeros)
-    return auc + (wins - auc * np.where(is_one, zeros[fold], ones[fold])) * weights.sum() / (ones @ zeros)
+        return SQUARED_ERROR if outcome.family == "gaussian" else DEVIANCE
+    if not all(hasattr(model, "predict_proba") for model in classifiers) or (
+        outcome.shape and "functions" in kinds
+    ):
+        return ERROR_RATE
+    return SQUARED_ERROR if "regressor" in kinds else LOG_LOSS
+
+
+def check_suits(loss: Loss, outcome: Outcome) -> None:
+    if loss.suits == "numbers" and outcome.shape:
+        raise InputError(f'loss={loss.label!r} scores numbers, but the outcome is classes. Use "error_rate".')
+    if loss.needs == "rank" and outcome.shape:
+        raise InputError(f'loss={loss.label!r} is for two classes. For more, use "roc_auc_ovr".')
+    is_shares = outcome.family == "binomial" and loss.needs != "rank"
+    if loss.suits == "classes" and outcome.labels is None and not is_shares:
+        raise InputError(
+            f'loss={loss.label!r} scores classes, such as a 0/1 outcome. Pass family="binomial", or use a '
+            "loss for numbers."
+        )

@@ -1,9 +1,8 @@
 """The result of a cross-validation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,11 +11,25 @@ from bayesresample.core.checks import check_level
 from bayesresample.core.intervals import labelled
 from bayesresample.core.result import Result
 from bayesresample.core.scores import normal_score
-from bayesresample.models.model import Rows
-from bayesresample.models.validation import learners
+from bayesresample.errors import InputError
+from bayesresample.models.validation.inputs import CONSTANT
+from bayesresample.models.validation.scores import Scored
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+UNKNOWN_DIRECTION = (
+    "It is not known whether a higher or a lower value of this loss is better, so no model is called the "
+    "best. Pass greater_is_better=True or False."
+)
+
+
+class Tested(NamedTuple):
+    """What is kept of one model."""
+
+    scored: Scored
+    predictions: np.ndarray  # in the user's order of rows
+    cross_validity: float
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -25,98 +38,126 @@ class CrossValidation(Result):
 
     The standard errors treat the rows, or clusters, as independent. They leave out the variation between
     training sets, so take them as the least that the error can be.
+
+    Attributes
+    ----------
+    loss
+        What was scored.
+    greater_is_better
+        The loss's direction, or None if it is not known.
+    family
+        ``"gaussian"``, ``"binomial"``, ``"poisson"``, or ``"categorical"`` for more than two classes.
+    folds
+        The fold of each row (rows) in each repeat (columns), or -1 where it was not tested.
+    seed
+        Repeats the result when passed as ``rng``.
+    notes
+        What qualifies the result.
     """
 
-    _names: Sequence[str]  # the constant model's is last
+    _models: Mapping[str, Tested]  # the constant model is last
     _is_vector: bool
-    _predicted: np.ndarray  # (model, repeat, row)
-    _losses: np.ndarray  # (model, row), averaged over the repeats that tested each row
-    _task: learners.Task
-    _rows: Rows
+    _folds_name: str
+    _details: Sequence[str]
     loss: str
+    greater_is_better: bool | None
+    family: str
+    folds: pd.DataFrame
     seed: int
     notes: Sequence[str]
 
     @property
-    def family(self) -> str:
-        return self._task.family
+    def _names(self) -> list[str]:
+        """Of the user's own models."""
+        return [name for name in self._models if name != CONSTANT]
 
-    def _labelled(self, values: np.ndarray) -> Any:
-        return labelled(values[:-1], self._names[:-1] if self._is_vector else None)
+    def _labelled(self, values: Sequence[float] | np.ndarray) -> float | pd.Series:
+        return labelled(values[:-1], self._names if self._is_vector else None)
 
-    @cached_property
-    def _weights(self) -> np.ndarray:
-        weights = self._task.weights * (self._task.folds.fold >= 0).sum(axis=0)
-        return weights / weights.sum()
-
-    def _mean_and_error(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        pool = self._rows.design.pools[0]
-        means = values @ self._weights
-        totals = pool.unit_totals((values - means[:, None]) * self._weights)
-        units = np.count_nonzero(pool.unit_totals(self._weights))
-        return means, np.sqrt((totals**2).sum(axis=1) * (units / (units - 1) if units > 1 else np.nan))
-
-    @property
-    def score(self) -> Any:
-        return self._labelled(self._mean_and_error(self._losses)[0])
-
-    @property
-    def se(self) -> Any:
-        return self._labelled(self._mean_and_error(self._losses)[1])
-
-    @property
-    def best(self) -> str:
-        """The model with the best score, which may be ``"constant"``."""
-        scores = self._losses @ self._weights
-        return self._names[scores.argmax() if self.loss == "auc" else scores.argmin()]
-
-    def _by_row(self, values: np.ndarray, columns: Sequence[Any]) -> pd.DataFrame:
-        order = np.argsort(self._rows.positions)
-        return pd.DataFrame(values.T[order], self._rows.table.index[order], list(columns))
-
-    @property
-    def predictions(self) -> Any:
-        """Each row's out-of-sample prediction, averaged over repeats. A row that was never tested has NaN."""
-        with np.errstate(invalid="ignore"):
-            means = np.nansum(self._predicted[:-1], axis=1) / (self._task.folds.fold >= 0).sum(axis=0)
-        table = self._by_row(means, self._names[:-1])
+    def _side_by_side(self, columns: Mapping[str, np.ndarray], index: pd.Index) -> pd.Series | pd.DataFrame:
+        table = pd.DataFrame({name: columns[name] for name in self._names}, index)
         return table if self._is_vector else table.iloc[:, 0]
 
     @property
-    def folds(self) -> pd.DataFrame:
-        """The fold of each row in each repeat, or -1 where it was not tested."""
-        return self._by_row(self._task.folds.fold, range(len(self._task.folds.fold)))
+    def _scores(self) -> np.ndarray:
+        return np.array([model.scored.score for model in self._models.values()])
 
-    @cached_property
-    def _correlations(self) -> np.ndarray:
-        splits = [(repeat, rows) for repeat, rows in self._task.folds.tested() if len(rows) > 2]
-        splits = splits or [
-            (repeat, np.flatnonzero(fold >= 0)) for repeat, fold in enumerate(self._task.folds.fold)
-        ]
-        with np.errstate(all="ignore"):
-            found = [
-                np.corrcoef(self._task.y[rows], self._predicted[:, repeat, rows])[0, 1:]
-                for repeat, rows in splits
-            ]
-        return np.append(np.mean(found, axis=0)[:-1], np.nan)
+    def _errors(self, beside: np.ndarray | float = 0.0) -> np.ndarray:
+        return np.array([np.linalg.norm(model.scored.deviations - beside) for model in self._models.values()])
 
     @property
-    def cross_validity(self) -> Any:
+    def score(self) -> float | pd.Series:
+        """Each model's loss or score, on the rows that it was not fitted to."""
+        return self._labelled(self._scores)
+
+    @property
+    def se(self) -> float | pd.Series:
+        """The standard error of `score`."""
+        return self._labelled(self._errors())
+
+    @property
+    def fold_scores(self) -> pd.Series | pd.DataFrame:
+        """The score of each test set in turn, as scikit-learn's ``cross_val_score`` lists them."""
+        columns = {name: model.scored.by_split for name, model in self._models.items()}
+        return self._side_by_side(columns, pd.RangeIndex(len(columns[CONSTANT]), name="split"))
+
+    @property
+    def best(self) -> str:
+        """The model with the best score, which may be ``"constant"``. The loss's direction must be known."""
+        if self.greater_is_better is None:
+            raise InputError(UNKNOWN_DIRECTION)
+        return list(self._models)[(np.nanargmax if self.greater_is_better else np.nanargmin)(self._scores)]
+
+    @property
+    def predictions(self) -> pd.Series | pd.DataFrame:
+        """Each row's out-of-sample prediction, averaged over repeats. A row that was never tested has NaN.
+
+        With two classes it is the probability of the second or, from a classifier that has none, the
+        margin or 0/1 class that was scored. With more it is the likeliest class.
+        """
+        columns = {name: model.predictions for name, model in self._models.items()}
+        return self._side_by_side(columns, self.folds.index)
+
+    @property
+    def cross_validity(self) -> float | pd.Series:
         """The correlation of predictions with outcomes, averaged over the test sets."""
-        return self._labelled(self._correlations)
+        return self._labelled([model.cross_validity for model in self._models.values()])
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """Each model's score, and its difference from the best one's with the SE of that difference."""
-        score, se = self._mean_and_error(self._losses)
-        difference, error = self._mean_and_error(self._losses - self._losses[self._names.index(self.best)])
-        reach = se * normal_score((1 + check_level(level)) / 2, df=self._rows.design.pools[0].n_units - 1)
+        """Each model's score, and its difference from the best one's with the SE of that difference.
+
+        Parameters
+        ----------
+        level
+            Of each score's confidence interval.
+
+        Returns
+        -------
+        DataFrame
+            A row for each model, and one for the constant. If the loss's direction is not known, the
+            differences are from the first model.
+        """
+        score, se = self._scores, self._errors()
+        base = self._models[self._names[0] if self.greater_is_better is None else self.best].scored
+        reach = se * normal_score((1 + check_level(level)) / 2, df=base.df)
         columns = {"score": score, "se": se, "low": score - reach, "high": score + reach, "level": level}
-        columns |= {"difference": difference, "difference_se": error}
-        if self.family != "binomial":
-            columns["cross_validity"] = self._correlations
-        return pd.DataFrame(columns, index=pd.Index(self._names, name="model"))
+        columns |= {"difference": score - base.score, "difference_se": self._errors(base.deviations)}
+        if self.family in ("gaussian", "poisson"):
+            columns["cross_validity"] = np.array([model.cross_validity for model in self._models.values()])
+        return pd.DataFrame(columns, index=pd.Index(list(self._models), name="model"))
 
     def plot(self, level: float = 0.95) -> "Figure":
+        """Each model's score with its interval.
+
+        Parameters
+        ----------
+        level
+            Of the intervals.
+
+        Returns
+        -------
+        Figure
+        """
         from bayesresample.display.distributions import intervals_figure
 
         table = (
@@ -127,10 +168,8 @@ class CrossValidation(Result):
         return intervals_figure(table, self._headline()[0])
 
     def _headline(self) -> list[str]:
-        balancer = self._task.balancer
+        direction = {True: " (higher is better)", False: " (lower is better)", None: ""}
         return [
-            f"Cross-validated {self.loss} ({'higher' if self.loss == 'auc' else 'lower'} is better), "
-            f"{self._task.folds.name}",
-            f"{self._rows.design.describe()}, {self.family} outcome, seed {self.seed}",
-            *([f"Training rows {balancer.describe()}"] if balancer else []),
+            f"Cross-validated {self.loss}{direction[self.greater_is_better]}, {self._folds_name}",
+            *self._details,
         ]

@@ -1,37 +1,53 @@
 """Cross-validation."""
 
-from collections.abc import Mapping
-from itertools import pairwise
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from bayesresample.core.checks import check_choice
-from bayesresample.core.columns import as_groups, as_numbers, find_column, role_column
-from bayesresample.core.design import Pool
+from bayesresample.core.checks import check_choice, check_count
+from bayesresample.core.columns import find_column
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError, ModelWarning, warn
-from bayesresample.models import families
 from bayesresample.models.formulas import Formula, mentioned_columns, parse
-from bayesresample.models.glm import Glm
-from bayesresample.models.model import Model, Rows, build_model, complete_rows
+from bayesresample.models.model import Rows, complete_rows
 from bayesresample.models.rebalancing import balancer_for, rebalancing_options
-from bayesresample.models.validation import learners, losses
-from bayesresample.models.validation.folds import make_folds
-from bayesresample.models.validation.result import CrossValidation
+from bayesresample.models.validation import estimators, losses, regressions, splitters
+from bayesresample.models.validation.folds import (
+    Folds,
+    check_size,
+    forward_folds,
+    held_out_share,
+    random_folds,
+)
+from bayesresample.models.validation.inputs import CONSTANT, Data, kind_of, labelled_models, read_data
+from bayesresample.models.validation.outcome import (
+    FAMILIES,
+    Outcome,
+    formula_model,
+    outcome_of_column,
+    outcome_of_formula,
+)
+from bayesresample.models.validation.result import UNKNOWN_DIRECTION, CrossValidation, Tested
+from bayesresample.models.validation.scores import cross_validity, ratio
+from bayesresample.models.validation.task import Predictions, Task
 
-CONSTANT = "constant"
+# Fitting and scoring take up to 350 bytes a row, and the result keeps 16 for each row of each model.
+MOST_ROWS, MOST_KEPT = 10_000_000, 100_000_000
 
 
 def cross_validate(
     model: Any,
     data: Any,
     *,
-    folds: int | str = 10,
+    folds: Any = 10,
     family: str = "auto",
     loss: Any = None,
+    greater_is_better: bool | None = None,
     value: Any = None,
     repeats: int = 1,
     test_size: float | None = None,
@@ -53,21 +69,38 @@ def cross_validate(
         A formula, an estimator in scikit-learn's style, or a tuple ``(fit(rows), predict(fitted, rows))``.
         A list or dict holds several.
     data, value
-        A DataFrame, with ``value`` naming the outcome unless a formula does. Or a tuple ``(X, y)``.
+        A DataFrame, with ``value`` naming the outcome unless a formula does. Or a tuple ``(X, y)``, where
+        X is whatever the estimators take, such as a sparse matrix or a list of texts.
     folds, repeats, test_size
         A number of folds, ``"loo"``, or ``"holdout"`` of a share ``test_size``. For cross-validity
-        coefficients ``"simple"`` tests one half, and ``"double"`` each half in turn.
+        coefficients ``"simple"`` tests one half, and ``"double"`` each half in turn. Or a splitter in
+        scikit-learn's style, or a list of pairs of training and test positions.
     family
-        ``"gaussian"``, ``"binomial"`` or ``"poisson"``. By default an outcome with two values is binomial,
-        and any other Gaussian, or Poisson if the loss is the deviance.
+        ``"gaussian"``, ``"binomial"``, ``"poisson"``, or ``"categorical"`` for more than two classes. By
+        default a classifier's outcome is classes and a regressor's a number. For other models an outcome
+        with two values is binomial, and any other Gaussian, or Poisson if the loss is the deviance.
     loss
-        ``"squared_error"``, ``"absolute_error"``, ``"deviance"``, ``"log_loss"``, ``"brier"``, ``"auc"``,
-        or a function of the observed and predicted values. The default follows the family.
+        ``"squared_error"``, ``"absolute_error"``, ``"deviance"``, ``"log_loss"``, ``"brier"``,
+        ``"error_rate"`` or ``"auc"``; one of scikit-learn's scorers, or its name; or a function of the
+        observed and predicted values. The default follows the family.
+    greater_is_better
+        The direction of a function in ``loss``. Without it the function is tried on perfect and on bad
+        predictions, and if that does not settle it no model is called the best.
     cluster, strata, time
-        Rows that stay together; classes to spread evenly, by default those of a 0/1 outcome; and a
-        column of times, by which each fold is predicted from earlier rows only.
+        Rows that stay together, which are a splitter's groups; labels to spread evenly, beside the
+        outcome's classes; and a column of times, by which each fold is predicted from earlier rows only.
     weights, missing, rebalance
-        As for `regression`. Only training rows are rebalanced, and predictions are corrected.
+        As for `regression`. Weights count in both fitting and scoring. Only training rows are rebalanced,
+        and predictions are corrected.
+    rng
+        Seeds the folds, and any estimator or splitter whose ``random_state`` is None.
+    workers, progress
+        How many cores to use, by default one for estimators and functions; and whether to show a bar.
+
+    Returns
+    -------
+    CrossValidation
+        With ``score``, ``se``, ``best``, ``fold_scores``, ``predictions`` and ``summary()``.
 
     Examples
     --------
@@ -75,152 +108,130 @@ def cross_validate(
     >>> round(br.cross_validate("math ~ verbal", br.datasets.iq(), folds="loo").score, 2)
     84.11
     """
-    check_choice("family", family, (*families.FITTED, "auto"))
-    seed, named = resolve_seed(rng), _named(model)
-    if isinstance(data, tuple) and len(data) == 2:
-        data, value = _joined(*data), "outcome"
-    if not isinstance(data, pd.DataFrame):
-        raise InputError(f"data must be a DataFrame or a tuple (X, y), not a {type(data).__name__}.")
-    formulas = {name: parse(given, data) for name, given in named.items() if isinstance(given, str)}
+    check_choice("family", family, FAMILIES)
+    seed, runner, given = resolve_seed(rng), Runner(workers, progress), labelled_models(model)
+    chosen = losses.declared_loss(loss, greater_is_better)
     balancing = rebalancing_options(rebalance) if rebalance else None
-    outcome = _outcome_columns(formulas, data, value, len(formulas) < len(named))
-    columns = [*outcome, *(name for formula in formulas.values() for name in formula.columns)]
-    columns += mentioned_columns(str(balancing["by"]), data.columns) if balancing else []
-    extras = {"weights": weights, "time": time}
+    data = read_data(data, value, any(isinstance(own, str | tuple) for own in given.values()))
+    _check_rows(len(data.table), len(given))
+
+    formulas = {name: parse(own, data.table) for name, own in given.items() if isinstance(own, str)}
+    target = _outcome_columns(formulas, data, len(formulas) < len(given))
+    used = [*target, *(name for formula in formulas.values() for name in formula.columns)]
+    used += mentioned_columns(str(balancing["by"]), data.table.columns) if balancing else []
+    extras = {"weights": weights, "time": time, "cluster": cluster, "strata": strata}
     rows = complete_rows(
-        data, list(dict.fromkeys(columns)), extras, cluster=cluster, strata=strata, missing=missing
+        data.table, list(dict.fromkeys(used)), extras, cluster=cluster, strata=strata, missing=missing
     )
-    models = _built(formulas, rows, family, loss)
-    shared = next(iter(models.values())).glm if models else _bare_outcome(rows, value, family, loss)
-    pool = rows.design.pools[0]
-    loss = losses.choose_loss(loss, shared.family, shared.y)
-    task = learners.Task(
-        rows.table,
-        shared.y,
-        shared.weights,
-        shared.family,
-        make_folds(folds, repeats, test_size, pool, _classes(pool, shared), rows.extras.get("time"), seed),
-        balancer_for(balancing, rows.table, shared.y, outcome, seed) if balancing else None,
-        Runner(workers, progress),
-    )
-    roles = [given for given in (cluster, time, weights) if isinstance(given, str)]
-    features = [name for name in data.columns if name not in (*outcome, *roles)]
-    predicted, notes = [], list(rows.design.notes)
-    for name, given in named.items():
-        if name in models:
-            own, steadied = learners.formula_predictions(models[name], task)
-        else:
-            fit, predict = learners.as_functions(given, outcome[0], features, task.family)
-            own, steadied = learners.function_predictions(fit, predict, outcome[0], task)
-        predicted.append(own)
-        if steadied:
-            doubt = (
-                f"{name} was collinear or separated on {steadied:,} of {len(task.folds):,} training "
-                "sets, where a weak prior steadied it. A category may be rare."
+
+    suits = chosen.suits if chosen else None
+    first = next((formula_model(formula, rows, family, suits) for formula in formulas.values()), None)
+    if first:
+        outcome = outcome_of_formula(first, rows.table[target[0]])
+    else:
+        kinds = set(map(kind_of, given.values()))
+        outcome = outcome_of_column(rows.table[target[0]], rows.weights, family, suits, kinds)
+    if chosen is None and loss is not None:
+        chosen = losses.function_loss(loss, greater_is_better, outcome)
+    chosen = chosen or losses.default_loss(outcome, given)
+    losses.check_suits(chosen, outcome)
+
+    x = data.predictors(target, (cluster, time, weights))
+    splits = _folds(folds, repeats, test_size, x, outcome, rows, len(data.table), seed)
+    balancer = balancer_for(balancing, rows.table, outcome.y, target, seed) if balancing else None
+    task = Task(outcome, x, rows.positions, rows.design.pools[0], splits, balancer, runner, seed)
+
+    def predictions(name: str) -> Predictions:
+        if name == CONSTANT:
+            baseline = regressions.constant_predictions(first.glm if first else None, task)
+            # The training sets' means differ, but one constant ranks no row above another.
+            is_flat = chosen.needs == "rank" and not (first and first.glm.offset.any())
+            return replace(baseline, margins=np.zeros(splits.fold.shape)) if is_flat else baseline
+        if name in formulas:
+            own = (
+                first
+                if first and name == next(iter(formulas))
+                else formula_model(formulas[name], rows, family, suits)
             )
-            notes.append(warn(doubt, ModelWarning))
-    predicted.append(learners.constant_predictions(shared, task))
-    scored = np.array([_row_scores(loss, task, own) for own in predicted])
-    if loss == "auc" and not shared.offset.any():
-        scored[-1] = 0.5
-    loss_name = loss if isinstance(loss, str) else getattr(loss, "__name__", "loss").strip("<>")
-    is_vector = isinstance(model, list | Mapping) or len(named) > 1
-    return CrossValidation(
-        [*named, CONSTANT], is_vector, np.array(predicted), scored, task, rows, loss_name, seed, notes
-    )
+            return regressions.formula_predictions(own, task)
+        if isinstance(given[name], tuple):
+            return estimators.function_predictions(given[name], rows.table, target[0], chosen, task)
+        return estimators.estimator_predictions(name, given[name], chosen, task)
 
-
-def _is_model(given: Any) -> bool:
-    if isinstance(given, tuple):
-        return len(given) == 2 and all(map(callable, given))
-    is_estimator = hasattr(given, "fit") and hasattr(given, "predict") and not isinstance(given, type)
-    return is_estimator or isinstance(given, str)
-
-
-def _own_name(model: Any) -> str:
-    if isinstance(model, tuple):
-        return getattr(model[0], "__name__", "model")
-    return model if isinstance(model, str) else type(model).__name__
-
-
-def _named(given: Any) -> dict[str, Any]:
-    if _is_model(given) or not isinstance(given, Mapping | list | tuple):
-        given = [given]
-    models = list(given.values() if isinstance(given, Mapping) else given)
-    if not models or not all(map(_is_model, models)):
-        raise InputError(
-            "model must be a formula, an estimator with fit and predict, a tuple of two such functions, or "
-            "a list or dict of these."
-        )
-    names = list(map(str, given) if isinstance(given, Mapping) else map(_own_name, models))
-    return {
-        f"{name} ({k + 1})" if [*names, CONSTANT].count(name) > 1 else name: model
-        for k, (name, model) in enumerate(zip(names, models, strict=True))
+    notes = [*rows.design.notes, *[UNKNOWN_DIRECTION] * (chosen.greater_is_better is None)]
+    # Formulas are quick, so a slip in one is found before any wait for an estimator.
+    tested = {
+        name: _tested(name, predictions(name), chosen, task, notes) for name in (*formulas | given, CONSTANT)
     }
+    details = [f"{rows.design.describe()}, {outcome.family} outcome, seed {seed}"]
+    return CrossValidation(
+        {name: tested[name] for name in (*given, CONSTANT)},
+        isinstance(model, list | Mapping) or len(given) > 1,
+        splits.name,
+        details + ([f"Training rows {balancer.describe()}"] if balancer else []),
+        chosen.label,
+        chosen.greater_is_better,
+        outcome.family,
+        pd.DataFrame(splits.fold.T[task.order], rows.table.index[task.order], copy=False),
+        seed,
+        notes,
+    )
 
 
-def _built(formulas: Mapping[str, Formula], rows: Rows, family: str, loss: Any) -> dict[str, Model]:
-    models = {name: build_model(formula, rows, family) for name, formula in formulas.items()}
-    if family == "auto" and loss != "deviance":
-        models = {name: m.as_gaussian() if m.family == "poisson" else m for name, m in models.items()}
-    for (_, earlier), (name, later) in pairwise(models.items()):
-        if not np.array_equal(earlier.glm.y, later.glm.y):
-            raise InputError(
-                f"{name!r} has another outcome than the first model, so their scores cannot be compared."
-            )
-    return models
-
-
-def _joined(x: Any, y: Any) -> pd.DataFrame:
-    table = pd.DataFrame(x).rename(columns=lambda name: name if isinstance(name, str) else f"x{name}")
-    if "outcome" in table:
+def _check_rows(n_rows: int, n_models: int) -> None:
+    if n_rows > MOST_ROWS or n_rows * (n_models + 1) > MOST_KEPT:
         raise InputError(
-            'X has a column named "outcome", which is the name that y gets. Pass one DataFrame, with value=.'
+            f"There are {n_rows:,} rows and {n_models + 1:,} models with the constant. The limits are "
+            f"{MOST_ROWS:,} rows, and {MOST_KEPT:,} rows times models. Use a sample of the rows."
         )
-    return table.assign(outcome=role_column(table, y, "y", isinstance(x, pd.DataFrame)).array)
 
 
-def _outcome_columns(
-    formulas: Mapping[str, Formula], data: pd.DataFrame, value: Any, needs_column: bool
-) -> list[Any]:
+def _outcome_columns(formulas: Mapping[str, Formula], data: Data, needs_column: bool) -> list[Any]:
     of_formula = next((formula.outcome_columns for formula in formulas.values()), None)
-    if of_formula is None and value is None:
+    if of_formula is None and data.value is None:
         raise InputError("Name the outcome's column with value=, or pass the data as (X, y).")
-    columns = of_formula or [find_column(data, value, "value").name]
-    if (value is not None and [value] != columns) or (needs_column and len(columns) != 1):
+    columns = of_formula or [find_column(data.table, data.value, "value").name]
+    if (data.value is not None and [data.value] != columns) or (needs_column and len(columns) != 1):
         raise InputError("The models must share one outcome column. Make value= and the formulas agree.")
     return columns
 
 
-def _bare_outcome(rows: Rows, value: Any, family: str, loss: Any) -> Glm:
-    """The constant model of an outcome that no formula describes."""
-    column = rows.table[value]
-    codes, labels = as_groups(column)
-    if column.dtype.kind == "O" and len(labels) != 2:
-        raise InputError(
-            f"{value!r} has {len(labels):,} categories. An outcome must be a number, or have two."
-        )
-    y = codes.astype(float) if len(labels) == 2 and family in ("auto", "binomial") else as_numbers(column)
-    if family == "auto":
-        family = families.suggest_family(y) if len(labels) == 2 or loss == "deviance" else "gaussian"
-    families.check_outcome(family, y, str(value))
-    return Glm(
-        family, np.ones((len(y), 1)), np.eye(1), y, rows.weights, np.zeros(len(y)), rows.design.pools[0]
-    )
-
-
-def _classes(pool: Pool, glm: Glm) -> np.ndarray:
-    """What to spread evenly over the folds: the strata, and within them the classes of a 0/1 outcome."""
-    strata = np.repeat(np.arange(len(pool.strata) - 1), np.diff(pool.strata))
-    return 2 * strata + (pool.unit_totals(glm.y) > 0) if glm.family == "binomial" else strata
-
-
-def _row_scores(loss: Any, task: learners.Task, predicted: np.ndarray) -> np.ndarray:
-    totals = np.zeros(len(task.y))
-    for fold, own in zip(task.folds.fold, predicted, strict=True):
-        rows = np.flatnonzero(fold >= 0)
-        if loss == "auc":
-            totals[rows] += losses.auc_values(task.y[rows], own[rows], task.weights[rows], fold[rows])
+def _folds(
+    folds: Any,
+    repeats: int,
+    test_size: float | None,
+    x: Any,
+    outcome: Outcome,
+    rows: Rows,
+    n_given: int,
+    seed: int,
+) -> Folds:
+    pool, repeats = rows.design.pools[0], check_count("repeats", repeats)
+    if splitters.is_splitter(folds) or (isinstance(folds, Iterable) and not isinstance(folds, str)):
+        if repeats > 1 or test_size is not None:
+            raise InputError("Your own folds already settle repeats= and test_size=. Leave those out.")
+        if splitters.is_splitter(folds):
+            made = splitters.splitter_folds(folds, x, outcome.observed, rows, seed)
         else:
-            totals[rows] += losses.row_losses(loss, task.family, task.y[rows], own[rows])
-    return totals / np.maximum((task.folds.fold >= 0).sum(axis=0), 1)
+            made = splitters.listed_folds(folds, rows, n_given)
+    elif "time" in rows.extras:
+        made = forward_folds(folds, repeats, held_out_share(folds, test_size), pool, rows.extras["time"])
+    else:
+        share = held_out_share(folds, test_size)
+        made = random_folds(folds, repeats, share, pool, outcome.unit_classes(pool), seed)
+    check_size(len(made.fold), pool.n_rows * math.prod(outcome.shape), len(made.fold))
+    return made
+
+
+def _tested(name: str, predictions: Predictions, loss: losses.Loss, task: Task, notes: list[str]) -> Tested:
+    """Score a model and keep a row's mean prediction only, so that one model's repeats are held at a time."""
+    for doubt, count in predictions.doubts.items():
+        notes.append(warn(f"On {count:,} of {len(task.folds):,} training sets, {name} {doubt}", ModelWarning))
+    outcome, tests = task.outcome, task.folds.times_tested
+    scored = loss.score(name, task, predictions)
+    totals = np.add.reduce(predictions.values, where=~np.isnan(predictions.values))
+    if outcome.shape:
+        likeliest = pd.Series(np.asarray(outcome.labels)[outcome.likeliest(totals)]).where(tests > 0)
+        return Tested(scored, likeliest.to_numpy()[task.order], np.nan)
+    validity = np.nan if name == CONSTANT else cross_validity(task, predictions.values)
+    return Tested(scored, ratio(totals, tests)[task.order], validity)
