@@ -23,7 +23,7 @@ from .resampling.jackknife.run import jackknife as jackknife
 from .resampling.significance.bootstrap import bootstrap_test as bootstrap_test
 from .resampling.significance.contingency import contingency_test as contingency_test
 from .resampling.significance.permutation import permutation_test as permutation_test
-from .resampling.significance.pvalues import TestResult as TestResult
+from .resampling.significance.result import TestResult as TestResult
 from .resampling.statistics.catalogue import arch as arch
 from .resampling.statistics.catalogue import proportion as proportion
 from .resampling.statistics.catalogue import quantile as quantile

@@ -5,7 +5,7 @@ import inspect
 import pandas as pd
 
 import bayesresample as br
-from bayesresample.cli.output import Output
+from bayesresample.cli.output import NOT_CONVERGED, Output
 from bayesresample.cli.reading import Options, read_for, take
 from bayesresample.cli.series import demo as demo
 from bayesresample.cli.series import series as series
@@ -38,7 +38,7 @@ def compare(options: Options) -> int:
     report = br.compare(table, options.pop("formula", None) or options.pop("statistic", "mean"), **options)
     output.write(report, lambda: report, table)
     print(report.to_json() if output.json else report)
-    return 0
+    return 0 if report.converged else NOT_CONVERGED
 
 
 def bootstrap(options: Options) -> int:

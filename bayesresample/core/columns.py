@@ -54,6 +54,17 @@ def as_numbers(column: pd.Series) -> np.ndarray:
     return values
 
 
+def check_magnitude(values: np.ndarray, name: str) -> np.ndarray:
+    """Standard errors take fourth powers, which must neither overflow nor vanish."""
+    largest = max(values.max(), -values.min())
+    if largest and not 1e-60 <= largest <= 1e60:
+        raise InputError(
+            f"The values of {name!r} reach {largest:.3g}, and their powers cannot be computed outside 1e-60 "
+            "to 1e60. Change their units, or take logarithms."
+        )
+    return values
+
+
 def as_groups(column: pd.Series, reference: Any = None) -> tuple[np.ndarray, list[Any]]:
     """A code for each row (-1 where it has no label) and the labels, with the reference first.
 

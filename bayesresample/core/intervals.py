@@ -43,6 +43,17 @@ class Interval:
     def __iter__(self) -> Iterator[Any]:
         return iter((self.low, self.high))
 
+    def of(self, name: str) -> "Interval":
+        """The interval of one component of a vector."""
+
+        def own(part: Any) -> Any:
+            return part if isinstance(part, str) else part[name]
+
+        errors = (own(self.mc_error[0]), own(self.mc_error[1]))
+        return Interval(
+            own(self.low), own(self.high), self.level, own(self.method), self.kind, errors, own(self.detail)
+        )
+
     def __repr__(self) -> str:
         heading = f"{percent(self.level)} {self.kind} interval"
         if np.ndim(self.low):

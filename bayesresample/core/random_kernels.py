@@ -88,9 +88,16 @@ def _fill_below_each(words: tuple, stream: uint64, position: int, limits: np.nda
 
 @kernel
 def draw_units(
-    key: uint64, first: int, strata: np.ndarray, slots: np.ndarray, words: tuple, out: np.ndarray, tally: bool
+    key: uint64,
+    first: int,
+    strata: np.ndarray,
+    slots: np.ndarray,
+    spare: int,
+    words: tuple,
+    out: np.ndarray,
+    tally: bool,
 ) -> None:
-    """Draw with replacement: the slots of each stratum are filled from its units.
+    """Draw with replacement: the slots of each stratum are filled from its units, but for the ``spare`` last.
 
     Each row of ``out`` receives the units in order or, with ``tally``, adds up how often each came.
     A stratum has one stream, which runs on from replicate to replicate.
@@ -101,7 +108,7 @@ def draw_units(
         r = slot = 0
         for position in range(begin - begin % 2, end, TILE):
             count = min(TILE, end - position)
-            _fill_below(words, stream, position, count, uint64(strata[h + 1] - strata[h]))
+            _fill_below(words, stream, position, count, uint64(max(strata[h + 1] - strata[h] - spare, 1)))
             used = max(begin - position, 0)
             while used < count:
                 picks = words[1][used : min(count, used + size - slot)]
@@ -116,6 +123,24 @@ def draw_units(
                 used, slot = used + len(picks), slot + len(picks)
                 if slot == size:
                     r, slot = r + 1, 0
+
+
+@kernel
+def leave_out_one(key: uint64, first: int, strata: np.ndarray, out: np.ndarray, tally: bool) -> None:
+    """A random unit of each stratum hands its places, or its weight, to the last, and is left with none."""
+    for r in range(len(out)):
+        stream, row = _bits(key, first + r), out[r]
+        for h in range(len(strata) - 1):
+            last = strata[h + 1] - 1
+            if last == strata[h]:
+                continue
+            left_out = strata[h] + np.int64(_below(_word(stream, h), uint64(last + 1 - strata[h]), stream, h))
+            if tally:
+                row[last] = row[left_out]
+                row[left_out] = 0
+            else:
+                for slot in range(strata[h], last + 1):
+                    row[slot] = last if row[slot] == left_out else row[slot]
 
 
 @kernel

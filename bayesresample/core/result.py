@@ -36,6 +36,11 @@ class Result(ABC):
     def __setstate__(self, state: bytes) -> None:
         self.__dict__.update(pickle.loads(state))
 
+    @property
+    def headline(self) -> list[str]:
+        """The lines above the table: what was done, and to what."""
+        return self._headline()
+
     def _shown_table(self) -> "pd.DataFrame | None":
         return self.summary()
 

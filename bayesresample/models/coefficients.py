@@ -14,7 +14,7 @@ from bayesresample.models.glm import Fits, Glm
 from bayesresample.models.glm_kernels import MODEL_COVARIANCE, NO_COVARIANCE, SANDWICH
 from bayesresample.models.model import Model
 from bayesresample.models.rebalancing import Balancer, log_odds_shift, success_class
-from bayesresample.resampling.bootstrap.replicates import Evidence
+from bayesresample.resampling.bootstrap.replicates import BootstrapRun
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.schemes.units import draw_with_replacement
@@ -46,6 +46,16 @@ class Coefficients(Statistic):
     function: Callable[[np.ndarray], np.ndarray] | None = None
     balancer: Balancer | None = None
 
+    def default_interval(self, component: int) -> tuple[bool, str]:
+        """Least squares is studentized where it averages the outcomes, and is otherwise like a slope."""
+        if self.function is not None or self.glm.family != "gaussian":
+            return False, "bc"
+        return (True, "bc") if self._are_averages[component] else (False, "percentile")
+
+    @cached_property
+    def _are_averages(self) -> np.ndarray:
+        return self.glm.are_averages(self.matrix)
+
     @property
     def has_error_formula(self) -> bool:
         return self.function is None
@@ -59,14 +69,10 @@ class Coefficients(Statistic):
 
     def derived(self, derived: Derived) -> "Coefficients":
         """Functions of these coefficients, from the same fits."""
-        named = replace(self, name=derived.name, components=derived.components, slopes=(), means=())
+        named = replace(self, name=derived.name, components=derived.components)
         if callable(derived.rule):
             return replace(named, function=derived.rule)
-        combined = replace(named, matrix=derived.rule @ self.matrix)
-        if self.glm.family != "gaussian":
-            return combined
-        is_mean = self.glm.are_averages(combined.matrix)
-        return replace(combined, means=tuple(np.flatnonzero(is_mean)), slopes=tuple(np.flatnonzero(~is_mean)))
+        return replace(named, matrix=derived.rule @ self.matrix)
 
     def reduce(self, draw: Draw, columns: tuple[int, ...], covariance: int = NO_COVARIANCE) -> Fits:
         counts = draw.weights
@@ -100,7 +106,7 @@ def derived_estimator(base: Estimator, derived: Derived) -> Estimator:
 
 
 @dataclass(frozen=True, eq=False)
-class ModelEvidence(Evidence):
+class RegressionRun(BootstrapRun):
     known: np.ndarray | None = None  # replicates that follow from those of another run
 
     def _with_formula_errors(self, draws: Sequence[Draw]) -> np.ndarray:
@@ -132,7 +138,12 @@ class NewResiduals(MadeValues):
         usable |= stratum_means(glm.pool, usable) == 0
         residuals = glm.modified_residuals[usable]
         pool = Pool((residuals,), None, np.append(0, np.cumsum(usable))[glm.pool.strata])
-        self.pool = pool.with_columns(residuals - stratum_means(pool, residuals))
+        centred = residuals - stratum_means(pool, residuals)
+        if model.design.stratum is not None:
+            # Centring a small stratum would take much of its spread with it.
+            before, after = (stratum_means(pool, own**2) for own in (residuals, centred))
+            centred *= np.sqrt(np.divide(before, after, out=np.ones_like(after), where=after > 0))
+        self.pool = pool.with_columns(centred)
         self.spread = _spread(glm)
 
     def make(self, groups: list[int], block: slice) -> list[Sequence[np.ndarray]]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from bayesresample.core.checks import listing
+from bayesresample.core.columns import check_magnitude
 from bayesresample.core.design import Pool
 from bayesresample.core.parallel import spans
 from bayesresample.errors import InputError
@@ -45,6 +46,8 @@ def orthogonal_basis(x: np.ndarray, terms: tuple[str, ...]) -> tuple[np.ndarray,
     n, p = x.shape
     if n <= p:
         raise InputError(f"There are {n} rows for {p} coefficients. A regression needs more rows than that.")
+    for column, term in zip(x.T, terms, strict=True):
+        check_magnitude(column, term)
     # Centring first keeps the digits of a column that is far from zero.
     means = x.mean(axis=0) * (np.arange(p) > 0) * (x[:, 0] == 1).all()
     centred = np.subtract(x, means, order="F")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesresample.core.checks import check_choice, check_count
+from bayesresample.core.columns import check_magnitude
 from bayesresample.core.frames import as_pandas
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
@@ -14,9 +15,9 @@ from bayesresample.errors import InputError, ModelWarning, warn
 from bayesresample.models import results
 from bayesresample.models.coefficients import (
     Coefficients,
-    ModelEvidence,
     NewOutcomes,
     NewResiduals,
+    RegressionRun,
     new_signs,
     rebalanced,
 )
@@ -30,7 +31,8 @@ from bayesresample.resampling.bootstrap.run import summarise
 from bayesresample.resampling.estimator import MOST_STORED, Estimator
 from bayesresample.resampling.jackknife.run import jackknife_of
 from bayesresample.resampling.schemes.plan import Plan
-from bayesresample.resampling.schemes.units import Ordinary
+from bayesresample.resampling.schemes.units import usual_plan
+from bayesresample.resampling.serial import is_sorted, serial_doubts
 from bayesresample.samplers.driver import settle
 
 METHODS = ("case", "residual", "wild", "parametric", "jackknife", "bayesian_bootstrap", "posterior")
@@ -108,6 +110,7 @@ def regression(
     extras = {"weights": weights, "offset": offset}
     rows = complete_rows(data, columns, extras, cluster=cluster, strata=strata, missing=missing)
     model = build_model(parsed, rows, family, offset)
+    check_magnitude(model.glm.y, "the outcome")
     if family == "auto" and method == "posterior" and model.family == "poisson" and model.is_overdispersed:
         model = replace(model, family="negative_binomial")
     balancer, remarks = None, []
@@ -130,9 +133,10 @@ def regression(
         result = results.RegressionDraws(weighted, model, remarks)
     else:
         estimator = _estimator(model, balancer)
-        evidence = ModelEvidence(estimator, _plan(model, method, total, seed, multipliers), seed, runner)
-        result = results.RegressionBootstrap(summarise(evidence, method), model, remarks)
-    result.result.notes.extend(_dispersion_notes(model, method))
+        run = RegressionRun(estimator, _plan(model, method, total, seed, multipliers), seed, runner)
+        _check_estimable(run)
+        result = results.RegressionBootstrap(summarise(run, method), model, remarks)
+    result.result.notes.extend(_dispersion_notes(model, method) + _serial_notes(model))
     return result
 
 
@@ -169,9 +173,18 @@ def _estimator(model: Model, balancer: Balancer | None) -> Estimator:
     return Estimator(model.design, Coefficients.of(model, balancer), None)
 
 
+def _check_estimable(run: RegressionRun) -> None:
+    if len(run.replicates) < 0.1 * run.plan.total:
+        raise InputError(
+            f"Nine in ten resamples of {run.plan.design.unit_name}s cannot be fitted, as they lack a level "
+            'that the formula has a term for, such as a subject. Use method="wild", which keeps every row, '
+            "or merge rare levels."
+        )
+
+
 def _plan(model: Model, method: str, total: int, seed: int, multipliers: str | None) -> Plan:
     if method == "case":
-        return Ordinary(model.design, total, seed)
+        return usual_plan(model.design, total, seed)
     if method == "parametric":
         return NewOutcomes(model, total, seed)
     if model.family != "gaussian":
@@ -207,6 +220,14 @@ def _posterior(
     prior = make_prior(model, priors)
     drawn = sample_regression(model, prior, settle(len(model.terms), **options), notes)
     return results.RegressionPosterior(drawn, model, [*remarks, f"Priors: {prior.description}"])
+
+
+def _serial_notes(model: Model) -> list[str]:
+    glm = model.glm
+    if not (model.design.is_plain and glm.has_estimate) or is_sorted(glm.y):
+        return []
+    residuals = (glm.y - glm.mean) * np.sqrt(glm.weights)
+    return serial_doubts([residuals], "Pass cluster= with their subject, or with stretches of time.")
 
 
 def _dispersion_notes(model: Model, method: str) -> list[str]:

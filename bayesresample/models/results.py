@@ -20,7 +20,7 @@ from bayesresample.core.result import Estimates
 from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.errors import InputError
 from bayesresample.models import families
-from bayesresample.models.coefficients import ModelEvidence, derived_estimator
+from bayesresample.models.coefficients import RegressionRun, derived_estimator
 from bayesresample.models.model import Model
 from bayesresample.models.posterior import pointwise_groups
 from bayesresample.resampling.bootstrap.result import BootstrapResult
@@ -231,7 +231,7 @@ class RegressionBootstrap(Regression[BootstrapResult]):
         return int(np.isinf(self.result.replicates).any(axis=1).sum())
 
     def _more_columns(self) -> dict[str, pd.Series]:
-        medians = [quantile(ordered, 0.5) for ordered in self.result._evidence.ordered]
+        medians = [quantile(ordered, 0.5) for ordered in self.result._run.ordered]
         return {"median": self._labelled(medians)} | super()._more_columns()
 
     def _plausible(self) -> np.ndarray:
@@ -239,11 +239,11 @@ class RegressionBootstrap(Regression[BootstrapResult]):
 
     def transformed(self, derived: Derived) -> BootstrapResult:
         """The bootstrap of what a rule makes of the coefficients."""
-        evidence = self.result._evidence
-        assert isinstance(evidence, ModelEvidence)
+        run = self.result._run
+        assert isinstance(run, RegressionRun)
         # Infinite coefficients do not say what their sum is, so then the replicates are fitted again.
-        known = derived(evidence.all_replicates) if callable(derived.rule) or not self.n_separated else None
-        changed = replace(evidence, estimator=derived_estimator(evidence.estimator, derived), known=known)
+        known = derived(run.all_replicates) if callable(derived.rule) or not self.n_separated else None
+        changed = replace(run, estimator=derived_estimator(run.estimator, derived), known=known)
         return summarise(changed, self.result.scheme, told=self.result.notes)
 
 

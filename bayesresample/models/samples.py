@@ -11,21 +11,18 @@ import pandas as pd
 from scipy import stats
 
 from bayesresample.core.checks import check_choice
-from bayesresample.core.design import Design, is_binary
+from bayesresample.core.design import is_binary
 from bayesresample.core.posterior import Posterior
 from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.errors import InputError
 from bayesresample.models.families import suggest_family
 from bayesresample.models.regression import regression
 from bayesresample.resampling.estimator import Estimator
-from bayesresample.resampling.statistics.catalogue import NAMED
-from bayesresample.resampling.statistics.ranks import WindowMean
 from bayesresample.samplers.beta import beta_sampler
 from bayesresample.samplers.markov import metropolis
 
 MODELS = ("normal", "lognormal", "binomial", "counts", "poisson", "negative_binomial")
 _DRAWS = 2500
-_PARTS = {"mean": "mean", "sd": "std", "np.std": "std", "var": "var", "np.var": "var"}
 
 
 class NoModel(Exception):
@@ -94,25 +91,12 @@ def _distribution(model: str, sample: np.ndarray, priors: Any, **options: Any) -
     return makers[model](), drawn
 
 
-def _of_distribution(estimator: Estimator, distribution: Any) -> np.ndarray:
-    statistic = estimator.statistic
-    if not isinstance(statistic, WindowMean):
-        return getattr(distribution, _PARTS.get(statistic.name, "mean"))()
-    (low,), (high,) = statistic.window(np.ones(1), 0.0)
-    count = 1 if low == high else 20
-    return np.mean([distribution.ppf(low + (high - low) * (k + 0.5) / count) for k in range(count)], axis=0)
-
-
 def _of_groups(estimator: Estimator, distributions: list[Any]) -> np.ndarray:
-    first, second = distributions[0], distributions[-1]
-    if estimator.statistic is NAMED["variance_ratio"]:
-        return second.var() / first.var()
+    population = estimator.statistic.population
+    assert population is not None
     if estimator.statistic.n_groups == 2:
-        sizes = [pool.n_rows for pool in estimator.design.pools]
-        return (second.mean() - first.mean()) / np.sqrt(
-            np.average([first.var(), second.var()], axis=0, weights=sizes)
-        )
-    values = [_of_distribution(estimator, distribution) for distribution in distributions]
+        return population(*distributions, [pool.n_rows for pool in estimator.design.pools])
+    values = list(map(population, distributions))
     if len(values) == 1:
         return values[0]
     return values[1] / values[0] if estimator.contrast == "ratio" else values[1] - values[0]
@@ -141,17 +125,26 @@ def _described(priors: Any) -> str:
     return "weakly informative" if priors == "default" else priors
 
 
-def _settled_model(design: Design, model: str, samples: list[np.ndarray]) -> str:
-    if model == "auto":
+def _settled_model(estimator: Estimator, model: str, samples: list[np.ndarray]) -> str:
+    design, chosen = estimator.design, model == "auto"
+    if chosen:
         if design.source is not None and all(map(is_binary, design.source.columns)):
             raise NoModel("the models here do not describe matched 0/1 outcomes")
         model = suggest_model(samples) if design.source is None else "normal"
+    if model == "counts":
+        excess = sum(((x - x.mean()) ** 2).sum() / x.mean() for x in samples if x.any())
+        chance = stats.chi2.sf(excess, design.n_rows - len(samples))
+        model = "negative_binomial" if chance < 0.1 else "poisson"
+        # No model of counts varies less than Poisson's, as ratings do.
+        model = "normal" if chosen and chance > 0.95 and all(map(np.ptp, samples)) else model
+    if model in ("poisson", "negative_binomial") and not estimator.is_mean:
+        raise NoModel(
+            "a model of counts estimates their mean, and ties their spread and quantiles to it whether or "
+            "not the data do"
+        )
     if model.endswith("normal") and not all(map(np.ptp, samples)):
         raise NoModel("a sample does not vary")
-    if model != "counts":
-        return model
-    excess = sum(((x - x.mean()) ** 2).sum() / x.mean() for x in samples if x.any())
-    return "negative_binomial" if stats.chi2.sf(excess, design.n_rows - len(samples)) < 0.1 else "poisson"
+    return model
 
 
 def model_draws(
@@ -166,17 +159,12 @@ def model_draws(
         raise NoModel(
             "the models here treat rows as independent, and would ignore the clusters, strata or pairs"
         )
-    if design.n_groups == 1 and (statistic.linear or statistic is NAMED["correlation"]):
+    if design.n_groups == 1 and (statistic.linear or statistic.classical == "fisher"):
         return _of_two_columns(estimator, priors, rng=rng, progress=progress)
-    known = (
-        estimator.is_mean
-        or isinstance(statistic, WindowMean)
-        or statistic.name in (*_PARTS, "cohens_d", "hedges_g", "variance_ratio")
-    )
-    if not (statistic.compiled and known):
+    if statistic.population is None:
         raise NoModel(f"it is not known what {statistic.name!r} means for a distribution")
     samples = [pool.columns[0] for pool in design.pools]
-    model = _settled_model(design, model, samples)
+    model = _settled_model(estimator, model, samples)
     if (model, priors) == ("normal", "default"):
         priors = "flat"  # The usual reference prior, under which one sample gets Student's interval.
     distributions, parts = zip(

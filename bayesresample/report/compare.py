@@ -26,9 +26,9 @@ def compare(
     model: str | None = "auto",
     priors: Any = "default",
     posteriors: Any = None,
-    contrast: str = "difference",
+    contrast: str = "auto",
     null_value: float | None = None,
-    family: str = "auto",
+    family: str | None = None,
     n_resamples: int | None = None,
     rng: Rng = None,
     workers: int | None = None,
@@ -56,9 +56,10 @@ def compare(
         Draws from elsewhere, each of which becomes a row: an ArviZ variable or a dict of them by name.
         Where there are several comparisons or terms, the name says which.
     null_value
-        A value to test one sample against, or a shift between two groups.
+        The value of no effect: one to test a sample against, a shift between two groups, or what your own
+        function gives when nothing is going on.
     family
-        Of a regression.
+        Of a regression. As in `regression` it is Gaussian, unless the outcome has two values.
     **design
         As for `bootstrap`, or for a formula ``cluster``, ``strata``, ``weights``, ``offset`` and ``missing``.
 
@@ -92,7 +93,7 @@ def compare(
         return report_on_regression(formula, table, family, design, model is not None, request)
     from bayesresample.report.of_statistic import report_on_statistic
 
-    if family != "auto":
+    if family not in (None, "auto"):
         raise InputError("family= is for a formula. For a statistic, choose the model with model=.")
-    check_choice("contrast", contrast, ("difference", "ratio"))
+    check_choice("contrast", contrast, ("auto", "difference", "ratio"))
     return report_on_statistic(declare(data, **design), statistic, contrast, model, null_value, request)

@@ -68,6 +68,11 @@ class Report(Result):
         return int(self.settings["seed"])
 
     @property
+    def converged(self) -> bool:
+        """Whether every posterior in it did. One that did not is marked, and takes no part in the finding."""
+        return "converged" not in self.table or bool(self.table["converged"].all())
+
+    @property
     def methods_paragraph(self) -> str:
         """``methods``, with the seed and the versions."""
         (own, number), *others = versions().items()

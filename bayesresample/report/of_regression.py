@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from bayesresample.core.diagnostics import worst_figures
-from bayesresample.core.intervals import around, interval_from
+from bayesresample.core.intervals import Interval, around, interval_from
 from bayesresample.display.text import percent
-from bayesresample.models.model import Model
+from bayesresample.models.families import suggest_family
+from bayesresample.models.formulas import parse
+from bayesresample.models.model import Model, build_model, complete_rows
 from bayesresample.models.regression import regression
 from bayesresample.report import wording
 from bayesresample.report.document import Report
@@ -24,6 +26,7 @@ from bayesresample.report.rows import (
     as_rope,
     as_table,
     outside_rows,
+    trusted,
 )
 
 _SCALES = {"gaussian": "", "binomial": ", in log odds", "poisson": ", on the log scale"}
@@ -45,15 +48,21 @@ def _family_name(fit: Any) -> str:
 
 
 def _rows_of_term(
-    k: int, quantity: Quantity, fit: Any, quasi: bool, weighted: Any, posteriors: list[Any]
+    k: int,
+    quantity: Quantity,
+    fit: Any,
+    resampled: dict[str, Interval],
+    quasi: bool,
+    weighted: Any,
+    posteriors: list[Any],
 ) -> list[Row]:
     rows = [_classical(fit, quantity, quasi)] if fit.model.design.is_plain else []
-    for approach, method in ((DEFAULT, "auto"), (BCA, "bca")):
-        interval = fit._interval(k, method, quantity.level, "two-sided")
-        rows.append(quantity.resampled(approach, fit.estimate[quantity.name], interval))
+    for approach, intervals in resampled.items():
+        rows.append(quantity.resampled(approach, fit.estimate[quantity.name], intervals.of(quantity.name)))
     rows.append(quantity.credible(BAYESIAN, BAYESIAN, weighted.draws[..., k]))
     return rows + [
-        quantity.credible(MODEL, f"{MODEL} ({_family_name(p)})", p.draws[..., k]) for p in posteriors
+        quantity.credible(MODEL, f"{MODEL} ({_family_name(p)})", p.draws[..., k], p.converged)
+        for p in posteriors
     ]
 
 
@@ -90,41 +99,60 @@ def _methods(model: Model, table: pd.DataFrame, posteriors: list[Any], request: 
     )
 
 
+def _usual_family(formula: str, data: pd.DataFrame, design: dict[str, Any]) -> str:
+    """Whole numbers may be scores as well as counts, so only an outcome of two values changes the family."""
+    parsed, extras = parse(formula, data), {"weights": design.get("weights")}
+    rows = complete_rows(data, parsed.columns, extras, missing=design.get("missing", "raise"))
+    return "binomial" if build_model(parsed, rows, "auto").family == "binomial" else "gaussian"
+
+
 def report_on_regression(
-    formula: str, data: pd.DataFrame, family: str, design: dict[str, Any], with_model: bool, request: Request
+    formula: str,
+    data: pd.DataFrame,
+    family: str | None,
+    design: dict[str, Any],
+    with_model: bool,
+    request: Request,
 ) -> Report:
     run = partial(regression, formula, data, **design, **request.running)
+    named = family not in (None, "auto")
+    family = family or _usual_family(formula, data, design)
     fit = run(family="poisson" if family == "negative_binomial" else family, n_resamples=request.n_resamples)
     weighted = run(family=fit.family, method="bayesian_bootstrap", draws=request.n_resamples + 1)
     model, posteriors = fit.model, []
     if with_model and model.design.is_plain:
         # A family that was named is honoured. The one that the data call for is always shown.
         called_for = "negative_binomial" if fit.family == "poisson" and model.is_overdispersed else fit.family
-        families = dict.fromkeys([called_for] if family == "auto" else [family, called_for])
+        families = dict.fromkeys([family, called_for] if named else [called_for])
         posteriors = [run(family=own, method="posterior", priors=request.priors) for own in families]
     checks = [f"Bootstrap: {fit.n_failed:,} resamples lost rank, and {fit.n_separated:,} were separated."]
-    checks += [f"{line}." for line in fit._headline()[2:]]
+    checks += [f"{line}." for line in fit.headline[2:]]
     checks += [f"Posterior ({_family_name(p)}): {worst_figures(p.diagnostics)}." for p in posteriors]
-    rows, quasi = {}, family != fit.family and model.is_overdispersed
+    rows, quasi = {}, not (named and family == fit.family) and model.is_overdispersed
+    resampled = {DEFAULT: fit.interval("auto", request.level), BCA: fit.interval("bca", request.level)}
     for k, term in enumerate(model.terms):
         estimates = f"coefficient of {term}{_SCALES[fit.family]}"
         quantity = Quantity(term, estimates, request.level, 0.0, as_rope(request.rope, 0))
         given, their_checks = outside_rows(quantity, request.outside_for(term, len(model.terms) == 1))
-        rows[term] = _rows_of_term(k, quantity, fit, quasi, weighted, posteriors) + given
+        rows[term] = _rows_of_term(k, quantity, fit, resampled, quasi, weighted, posteriors) + given
         checks += their_checks
     request.check_all_placed(model.terms)
     notes = [note for result in (fit, weighted, *posteriors) for note in result.notes]
+    if fit.family == "gaussian" and not named and suggest_family(model.glm.y) == "poisson":
+        notes.append(
+            'The outcome is whole numbers that come near zero. If they are counts, pass family="poisson".'
+        )
     if not model.design.is_plain:
         notes.append(
             "There is no classical interval or model posterior, because they would ignore the clusters or "
             "strata."
         )
     table = as_table([row for own in rows.values() for row in own], request.level, request.rope is not None)
-    disagreements = {term: wording.disagreement(own, 0.0) for term, own in rows.items()}
+    disagreements = {term: wording.disagreement(trusted(own), 0.0) for term, own in rows.items()}
     caption = "The outcome against its fitted value, and each method's estimate and interval."
     return Report(
         title=wording.capitalised(model.title),
-        finding=_finding(rows, request.level),
+        finding=_finding({term: trusted(own) for term, own in rows.items()}, disagreements, request.level),
         table=table,
         agreement=wording.agreement(disagreements, _reasons(model, request)),
         diagnostics=checks,
@@ -136,7 +164,7 @@ def report_on_regression(
     )
 
 
-def _finding(rows: dict[str, list[Row]], level: float) -> list[str]:
+def _finding(rows: dict[str, list[Row]], told: dict[str, str | None], level: float) -> list[str]:
     clear, mixed, open_ = (list[tuple[str, Row]]() for _ in range(3))
     for term, own in rows.items():
         excluding = [row["low"] > 0 or row["high"] < 0 for row in own]
@@ -152,6 +180,10 @@ def _finding(rows: dict[str, list[Row]], level: float) -> list[str]:
         (open_, "Every method's interval includes 0 for"),
     ):
         sentences += [f"{text} {wording.joined([term for term, _ in terms])}."] if terms else []
+    named = [term for term, _ in (*clear, *mixed, *open_)]
+    sentences[0] = (
+        wording.lead({term: told[term] for term in named}, [term for term, _ in mixed]) + sentences[0]
+    )
     return sentences
 
 

@@ -9,7 +9,7 @@ from bayesresample.report.document import Report
 
 def report_of(result: Any, table: pd.DataFrame, settings: dict[str, Any]) -> Report:
     """One bootstrap or test, with no other method beside it."""
-    title, *lines = result._headline()
+    title, *lines = result.headline
     return Report(
         title=title,
         finding=[f"{line}." for line in lines],

@@ -25,11 +25,16 @@ from bayesresample.report.rows import (
     as_rope,
     as_table,
     outside_rows,
+    trusted,
 )
+from bayesresample.resampling import probes
+from bayesresample.resampling.binding import bind
 from bayesresample.resampling.bootstrap import classical_intervals
 from bayesresample.resampling.bootstrap.bayesian import bayesian_bootstrap
 from bayesresample.resampling.bootstrap.run import bootstrap
-from bayesresample.resampling.estimator import Estimator, bind
+from bayesresample.resampling.estimator import Estimator
+from bayesresample.resampling.schemes.values import fitted_to
+from bayesresample.resampling.serial import serial_doubts
 from bayesresample.resampling.significance.bootstrap import bootstrap_test
 from bayesresample.resampling.significance.permutation import permutation_test
 from bayesresample.resampling.statistics.base import ALL_GROUPS
@@ -41,6 +46,7 @@ class _Comparison:
 
     estimator: Estimator
     quantity: Quantity
+    null: float | None  # what the intervals are held against, if anything
     rows: list[Row] = field(default_factory=list)
     tests: list[Row] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)
@@ -50,24 +56,26 @@ class _Comparison:
 
 def _quantity(estimator: Estimator, level: float, request: Request, null_value: float | None) -> Quantity:
     design = estimator.design
-    name = wording.statistic_name(estimator.statistic.name)
-    is_ratio = estimator.contrast == "ratio" or estimator.statistic.name in ("ratio", "variance_ratio")
+    name = estimator.statistic.label or estimator.statistic.name
+    is_ratio = estimator.is_ratio
     columns = estimator.title.removeprefix(estimator.statistic.name).removesuffix(f": {estimator.direction}")
-    if design.source is not None and estimator.statistic.n_columns == 1:
+    if design.source is not None and estimator.is_of_differences:
         own = design.source.names[0]
-        estimates = f"{name} of the paired differences" + f" in {own}" * (own not in ("", "value"))
+        estimates = f"{name} of the differences" + f" in {own}" * (own not in ("", "value"))
     elif design.n_groups > 1 and estimator.statistic.n_groups == 1:
         estimates = f"{'ratio of' if is_ratio else 'difference in'} the {name}{columns}"
     else:
         estimates = f"{name}{columns}"
-    neutral = float(is_ratio) if null_value is None else null_value
+    neutral = estimator.neutral if null_value is None else null_value
+    # One sample's location is held against nothing, but the chance that it is positive still has a meaning.
+    neutral = 0.0 if neutral is None and estimator.statistic.location else neutral
     direction = f" ({estimator.direction})" if estimator.direction else ""
     return Quantity(
         estimator.direction or estimates,
         estimates + direction,
         level,
         neutral,
-        as_rope(request.rope, float(is_ratio)),
+        as_rope(request.rope, neutral, is_ratio),
     )
 
 
@@ -93,7 +101,7 @@ def _add_intervals(
         f"{result.n_failed:,} failed resamples, limits good to about {number(error, None, 1)}."
     )
     found.notes += result.notes
-    if estimator.statistic.compiled or getattr(estimator.statistic, "takes_weights", False):
+    if estimator.statistic.takes_weights:
         posterior = bayesian_bootstrap(
             design, statistic, contrast=contrast, draws=request.n_resamples + 1, **request.running
         )
@@ -113,7 +121,8 @@ def _add_model(found: _Comparison, model: str, request: Request) -> None:
             ) from None
         found.notes.append(f"There is no model posterior, because {reason}.")
         return
-    found.rows.append(found.quantity.credible(MODEL, f"{MODEL} ({drawn.name})", drawn.values))
+    converged = all(part.converged for part in drawn.parts)
+    found.rows.append(found.quantity.credible(MODEL, f"{MODEL} ({drawn.name})", drawn.values, converged))
     found.checks.append(
         f"Model posterior: {worst_figures(pd.concat([part.diagnostics for part in drawn.parts]))}."
     )
@@ -130,7 +139,6 @@ def _add_tests(
     design: Design,
     statistic: Any,
     contrast: str,
-    null_value: float | None,
     request: Request,
 ) -> None:
     """Means are tested by Welch's t, which holds its level best when the spreads differ."""
@@ -138,7 +146,20 @@ def _add_tests(
     # The estimator's own design has a proportion's categories as 0/1 values.
     unmatched = estimator.contrast != "ratio" and design.source is None and not design.paired
     data = estimator.design if estimator.is_mean and unmatched else design
-    options = {"n_resamples": request.n_resamples, "null_value": null_value or 0.0, **request.running}
+    shifts = estimator.statistic.n_columns == 1 and not estimator.is_ratio and probes.is_location(estimator)
+    rearranges = (
+        estimator.design.n_groups > 1 or estimator.statistic.n_columns > 1 or estimator.neutral is not None
+    )
+    if not shifts and not (rearranges and estimator.neutral in (None, found.null)):
+        found.notes.append(
+            f"There is no test, because no rearrangement of the data has the null {found.null:g}."
+        )
+        return
+    options = {
+        "n_resamples": request.n_resamples,
+        "null_value": found.null if shifts else 0.0,
+        **request.running,
+    }
     runs = {"permutation": partial(permutation_test, data, statistic, contrast=contrast)}
     if estimator.is_mean and data.is_numeric:
         runs = {
@@ -172,22 +193,23 @@ def _holm(pvalues: pd.Series) -> pd.Series:
     return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
 
 
-def _finding(found: _Comparison, level: float, compares: bool) -> str:
-    quantity = found.quantity
-    default = next(row for row in found.rows if row["approach"] == DEFAULT)
+def _finding(found: _Comparison, level: float) -> str:
+    quantity, rows = found.quantity, trusted(found.rows)
+    default = next(row for row in rows if row["approach"] == DEFAULT)
     text = f"The {quantity.estimates} is {wording.interval_told(default, level)}."
-    credible = [
-        row for row in found.rows if row["kind"] == "credible" and row["approach"] != "given posterior"
-    ]
-    if compares:
-        text += f" {wording.verdict(found.rows, quantity.neutral)}"
-    if credible and (compares or quantity.rope):
-        row = credible[-1]
-        chances = [f"above {quantity.neutral:g} is {wording.chance(row['p_positive'])}"] * compares
+    if found.null is not None:
+        text += f" {wording.verdict(rows, found.null)}"
+    for row in [row for row in rows if row["approach"] in (BAYESIAN, MODEL)][-1:]:
+        chances = (
+            [] if found.null is None else [f"above {found.null:g} is {wording.chance(row['p_positive'])}"]
+        )
         if quantity.rope:
             low, high = quantity.rope
             chances.append(f"negligible ({low:.4g} to {high:.4g}) is {wording.chance(row['p_negligible'])}")
-        text += f" By the {row['approach']}, the probability that it is {', and that it is '.join(chances)}."
+        if chances:
+            text += (
+                f" By the {row['approach']}, the probability that it is {', and that it is '.join(chances)}."
+            )
     return text
 
 
@@ -210,20 +232,30 @@ def report_on_statistic(
                 "compare reports one number that can be higher or lower, such as a mean. Call it once for "
                 "each."
             )
-        found = _Comparison(estimator, _quantity(estimator, level, request, null_value))
-        compares = own.n_groups > 1 or estimator.statistic.n_columns > 1 or null_value is not None
+        null = estimator.neutral if null_value is None else null_value
+        found = _Comparison(estimator, _quantity(estimator, level, request, null_value), null)
         _add_intervals(found, own, statistic, contrast, request)
         if model is not None:
             _add_model(found, model, request)
-        if compares:
-            _add_tests(found, own, statistic, contrast, null_value, request)
+        if null is not None:
+            _add_tests(found, own, statistic, contrast, request)
+        elif own.n_groups > 1 or len(own.columns) > 1:
+            found.notes.append("It is not known which value means no effect. To test one, pass null_value=.")
+        found.notes += _serial_notes(estimator.design)
         rows, checks = outside_rows(
             found.quantity, request.outside_for(found.quantity.name, len(designs) == 1)
         )
         found.rows += rows
         found.checks += checks
         comparisons.append(found)
-    return _assemble(design, comparisons, compares, request)
+    return _assemble(design, comparisons, request)
+
+
+def _serial_notes(design: Design) -> list[str]:
+    if not (design.is_plain and design.is_numeric) or design.paired or len(design.columns) > 2:
+        return []
+    residuals = [own[-1][1] for own in fitted_to(design, line=len(design.columns) == 2)]
+    return serial_doubts(residuals, 'Declare cluster=, or call bootstrap with scheme="stationary".')
 
 
 def _adjustment(comparisons: list[_Comparison], level: float) -> list[str]:
@@ -255,21 +287,19 @@ def _methods(design: Design, comparisons: list[_Comparison], request: Request) -
     return " ".join(filter(None, sentences))
 
 
-def _agreement(design: Design, comparisons: list[_Comparison], compares: bool, request: Request) -> list[str]:
+def _agreement(
+    design: Design, comparisons: list[_Comparison], told: dict[str, str | None], request: Request
+) -> list[str]:
     pools = [pool for found in comparisons for pool in found.estimator.design.pools]
     samples = [column for pool in pools for column in pool.columns] if design.frame is None else []
     fewest = min(pool.n_units for pool in design.layouts)
     reasons = wording.likely_reasons(
         samples, fewest, design.unit_name, own_priors=request.has_priors, ties_matter=True
     )
-    told = {
-        found.quantity.name: wording.disagreement(found.rows, found.quantity.neutral if compares else None)
-        for found in comparisons
-    }
     return wording.agreement(told, reasons)
 
 
-def _assemble(design: Design, comparisons: list[_Comparison], compares: bool, request: Request) -> Report:
+def _assemble(design: Design, comparisons: list[_Comparison], request: Request) -> Report:
     first, several = comparisons[0], len(comparisons) > 1
     request.check_all_placed([found.quantity.name for found in comparisons])
     rows = [row for found in comparisons for row in found.rows]
@@ -285,19 +315,23 @@ def _assemble(design: Design, comparisons: list[_Comparison], compares: bool, re
         tests = tests.assign(
             unadjusted=tests["pvalue"], pvalue=tests.groupby(families)["pvalue"].transform(_holm)
         )
-    findings = [_finding(found, request.level, compares) for found in comparisons]
+    findings = [_finding(found, request.level) for found in comparisons]
+    judged = {found.quantity.name: (trusted(found.rows), found.null) for found in comparisons}
+    told = {name: wording.disagreement(*own) for name, own in judged.items()}
+    undecided = [name for name, own in judged.items() if wording.is_undecided(*own)]
+    findings[0] = wording.lead(told, undecided) + findings[0]
     settings = {
         "statistic": first.estimator.statistic.name,
         "contrast": None if several else first.estimator.direction,
         "unit": design.unit_name,
     }
-    figure = partial(_figure, design, first.estimator, table, first.quantity, compares)
+    figure = partial(_figure, design, first.estimator, table, first.quantity, first.null)
     return Report(
         title=wording.capitalised(title),
         finding=findings + _adjustment(comparisons, request.level),
         table=table,
         tests=tests,
-        agreement=_agreement(design, comparisons, compares, request),
+        agreement=_agreement(design, comparisons, told, request),
         diagnostics=checks,
         notes=list(dict.fromkeys([*design.notes, *(note for found in comparisons for note in found.notes)])),
         methods=_methods(design, comparisons, request),
@@ -307,7 +341,7 @@ def _assemble(design: Design, comparisons: list[_Comparison], compares: bool, re
 
 
 def _figure(
-    design: Design, estimator: Estimator, table: pd.DataFrame, quantity: Quantity, compares: bool
+    design: Design, estimator: Estimator, table: pd.DataFrame, quantity: Quantity, null: float | None
 ) -> Any:
     from bayesresample.display import reports
 
@@ -324,6 +358,4 @@ def _figure(
             name=design.names[0],
             paired=design.paired,
         )
-    return reports.report_figure(
-        raw, table, quantity.neutral if compares else None, quantity.rope, same_scale=True
-    )
+    return reports.report_figure(raw, table, null, quantity.rope, same_scale=True)

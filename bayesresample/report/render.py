@@ -59,7 +59,8 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
     constant = [name for name in ("quantity", "adjustment") if name in text and text[name].nunique() == 1]
     constant += ["estimates"]
     text = text.drop(
-        columns=["low", "high", "band_low", "band_high", "level", "approach", *constant], errors="ignore"
+        columns=["low", "high", "band_low", "band_high", "level", "approach", "converged", *constant],
+        errors="ignore",
     )
     return text.rename(columns=lambda name: _HEADINGS.get(name, name[0].upper() + name[1:].replace("_", " ")))
 

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from bayesresample.core.checks import listing
+from bayesresample.core.posterior import Posterior
 from bayesresample.errors import InputError
 
 
@@ -15,7 +14,7 @@ class Request:
     level: float
     rope: Any
     priors: Any
-    outside: Mapping[str, np.ndarray]
+    outside: Mapping[str, Posterior]
     n_resamples: int
     seed: int
     workers: int | None
@@ -33,7 +32,7 @@ class Request:
     def settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("level", "rope", "priors", "n_resamples", "seed")}
 
-    def outside_for(self, quantity: str, alone: bool) -> dict[str, np.ndarray]:
+    def outside_for(self, quantity: str, alone: bool) -> dict[str, Posterior]:
         """Where there are several quantities, a posterior's name says which it is of."""
         return {name: draws for name, draws in self.outside.items() if alone or name == quantity}
 

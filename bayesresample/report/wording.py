@@ -5,22 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from bayesresample.core.checks import listing
 from bayesresample.display.text import number, percent
 from bayesresample.report.rows import BAYESIAN, DEFAULT, Row
 
-_NAMES = {
-    "sd": "SD",
-    "np.std": "SD",
-    "var": "variance",
-    "np.var": "variance",
-    "spearman": "Spearman correlation",
-}
-_NAMES |= {
-    "cohens_d": "Cohen's d",
-    "hedges_g": "Hedges' g",
-    "ratio": "ratio of means",
-    "variance_ratio": "variance ratio",
-}
 # Limits this far apart, as a share of the default interval's width, are worth a sentence.
 _FAR = 0.2
 _FEW_UNITS = 20
@@ -29,10 +17,6 @@ SHARED_BLIND_SPOT = (
     "BCa and the Bayesian bootstrap both assume that the population is like the sample, so their agreement "
     "is not a second opinion: on small skewed samples they miss together."
 )
-
-
-def statistic_name(name: str) -> str:
-    return _NAMES.get(name, name.replace("trimmed_mean", "trimmed mean"))
 
 
 def chance(probability: float) -> str:
@@ -70,11 +54,24 @@ def verdict(rows: Sequence[Row], neutral: float) -> str:
     return f"All {len(rows)} intervals {'exclude' if sides[0] else 'include'} {neutral:g}."
 
 
+def lead(told: dict[str, str | None], undecided: Sequence[str]) -> str:
+    """The words that open a finding where the methods disagree. ``undecided`` are those on the conclusion."""
+    names = list(undecided) or [name for name, text in told.items() if text]
+    which = f" for {listing(names, 4)}" * (len(told) > 1)
+    if undecided:
+        return f"The methods disagree on the conclusion{which}. "
+    return f"The methods disagree on the limits of the interval{which}. " if names else ""
+
+
+def is_undecided(rows: Sequence[Row], neutral: float | None) -> bool:
+    return neutral is not None and len({_side(row, neutral) for row in rows}) > 1
+
+
 def disagreement(rows: Sequence[Row], neutral: float | None) -> str | None:
     """Which intervals reach another conclusion than the default's, or lie far from it. None if they agree."""
     default = next(row for row in rows if row["approach"] == DEFAULT)
     width, told = default["high"] - default["low"], []
-    if neutral is not None and len({_side(row, neutral) for row in rows}) > 1:
+    if neutral is not None and is_undecided(rows, neutral):
         including = [row["method"] for row in rows if not _side(row, neutral)]
         told.append(
             f"{neutral:g} is inside the interval of {joined(including)}, but not the others"

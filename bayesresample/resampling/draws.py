@@ -36,21 +36,36 @@ class Draw:
         tally_units(self.chosen, counts)
         return counts
 
-    def gather(self, columns: tuple[int, ...]) -> list[np.ndarray | list[np.ndarray]]:
-        """Fresh copies of each column's rows: (replicate, row), or a list where the lengths differ."""
-        values = [self.pool.columns[column] for column in columns]
-        if self.pool.is_made:
-            return [np.array(np.broadcast_to(column, (len(self), self.pool.n_rows))) for column in values]
+    @property
+    def is_sparse(self) -> bool:
+        """Whether it lists so few of the pool's units that a weight for each would be a waste."""
+        return self.listed and 8 * self.chosen.shape[1] <= self.pool.n_units
+
+    def compact(self) -> "Draw":
+        """A sparse list of rows as values of their own. Any other draw stays as it is."""
+        if not self.is_sparse or self.pool.offsets is not None:
+            return self
+        columns = tuple(column.take(self.chosen) for column in self.pool.columns)
+        return Draw.whole(Pool(columns, None, np.array([0, self.chosen.shape[1]])))
+
+    def rows(self) -> np.ndarray | list[np.ndarray]:
+        """The pool's rows in each replicate: (replicate, row), or a list where the lengths differ."""
         units = self.chosen
         if not self.listed:
             units = (np.flatnonzero(self.weights) % self.pool.n_units).reshape(len(self), -1)
         if self.pool.offsets is None:
-            return [column.take(units) for column in values]
+            return units
         starts = self.pool.offsets[units].ravel()
         sizes = np.diff(self.pool.offsets)[units].ravel()
         ends = np.cumsum(sizes)
         rows = np.repeat(starts - ends + sizes, sizes) + np.arange(ends[-1])
         cuts = ends[units.shape[1] - 1 :: units.shape[1]]
-        if (np.diff(cuts) == cuts[0]).all():
-            return [column.take(rows).reshape(len(units), -1) for column in values]
-        return [np.split(column.take(rows), cuts[:-1]) for column in values]
+        return rows.reshape(len(units), -1) if (np.diff(cuts) == cuts[0]).all() else np.split(rows, cuts[:-1])
+
+    def gather(self, columns: tuple[int, ...]) -> list[np.ndarray | list[np.ndarray]]:
+        """Fresh copies of each column's values, shaped as the `rows` are."""
+        values = [self.pool.columns[column] for column in columns]
+        if self.pool.is_made:
+            return [np.array(np.broadcast_to(column, (len(self), self.pool.n_rows))) for column in values]
+        rows = self.rows()
+        return [list(map(own.take, rows)) if isinstance(rows, list) else own.take(rows) for own in values]

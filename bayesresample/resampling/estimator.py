@@ -1,21 +1,18 @@
 """A statistic applied to a design: which columns and groups it takes, and how groups are contrasted."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bayesresample.core.checks import check_choice, listing
-from bayesresample.core.design import Design, is_binary
+from bayesresample.core.design import Design
 from bayesresample.core.parallel import Runner
 from bayesresample.errors import InputError
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.schemes.plan import Plan
 from bayesresample.resampling.statistics.base import ALL_GROUPS, Statistic
-from bayesresample.resampling.statistics.catalogue import NAMED, Proportion, built_in
-from bayesresample.resampling.statistics.gathered import Gathered, from_callable
 
 MOST_STORED = 200_000_000
 # For each set of columns, for each group.
@@ -37,7 +34,29 @@ class Estimator:
 
     @property
     def is_mean(self) -> bool:
-        return self.statistic is NAMED["mean"] or isinstance(self.statistic, Proportion)
+        return self.statistic.is_mean
+
+    @property
+    def is_of_differences(self) -> bool:
+        """Whether the statistic is applied to the differences within pairs."""
+        return self.design.source is not None and self.statistic.n_columns == 1
+
+    @property
+    def _contrasts_groups(self) -> bool:
+        return self.design.n_groups > 1 and self.statistic.n_groups == 1 and self.contrast is not None
+
+    @property
+    def is_ratio(self) -> bool:
+        return self.contrast == "ratio" if self._contrasts_groups else self.statistic.is_ratio
+
+    @property
+    def neutral(self) -> float | None:
+        """The value under no effect, if there is such a thing and it is known."""
+        if self._contrasts_groups:
+            return float(self.is_ratio)
+        statistic = self.statistic
+        relates = self.is_of_differences or statistic.n_columns > 1 or statistic.n_groups != 1
+        return statistic.neutral if relates else None
 
     def reduce(self, draws: Sequence[Draw]) -> Reductions:
         return [[self.statistic.reduce(draw, columns) for draw in draws] for columns in self.column_sets]
@@ -104,21 +123,23 @@ class Estimator:
             return list(self.design.labels)
         if self.statistic.n_groups == 2 and (self.statistic.distance or not self.statistic.compiled):
             return [f"{reference} and {other}" for other in others]
-        divides = self.statistic.positive if self.statistic.n_groups == 2 else self.contrast == "ratio"
-        return [f"{other} {'/' if divides else '-'} {reference}" for other in others]
+        return [f"{other} {'/' if self.is_ratio else '-'} {reference}" for other in others]
 
     @cached_property
     def _name_parts(self) -> list[Sequence[str]]:
         names, statistic = self.design.names, self.statistic
         if statistic.n_columns > 1:
-            joined = {"ratio": f"{names[1]} / {names[0]}", "slope": f"{names[1]} on {names[0]}"}
-            names = (joined.get(statistic.name, " and ".join(names)),)
+            names = (statistic.joiner.format(", ".join(names[:-1]), names[-1]),)
         return [names, self.group_labels, statistic.components or [""]]
 
     @cached_property
     def title(self) -> str:
         """What is estimated, less whatever varies between the components."""
         columns, groups, _ = (part[0] if len(part) == 1 else "" for part in self._name_parts)
+        if self.is_of_differences:
+            named = self.design.source is not None and any(self.design.source.names)
+            which = f" in {columns}" if named else f": {columns}"
+            return f"{self.statistic.name} of the differences" + which * bool(columns)
         return self.statistic.name + f" of {columns}" * bool(columns) + f": {groups}" * bool(groups)
 
     @cached_property
@@ -140,87 +161,3 @@ class Estimator:
         if source is not None and source.n_groups == 2 and self.statistic.n_columns == 1:
             return f"{source.labels[1]} - {source.labels[0]}"
         return self.group_labels[0] or None if len(self.group_labels) == 1 else None
-
-
-def bind(design: Design, statistic: Any, contrast: str | None = "difference") -> Estimator:
-    """Check that a statistic suits the data, and put the data in the form that it takes."""
-    if contrast is not None:
-        check_choice("contrast", contrast, ("difference", "ratio"))
-    chosen = built_in(statistic) or from_callable(statistic, design)
-    if not isinstance(chosen, Gathered) or chosen.order_dependent:
-        design = _numeric(design, chosen)
-    if chosen is NAMED["ratio"] and len(design.columns) == 1 and design.n_groups > 1 and not design.paired:
-        chosen, contrast = NAMED["mean"], "ratio"
-    if design.paired and chosen.n_groups == 1:
-        if chosen.n_columns == 2 and len(design.columns) == 1:
-            design = design.side_by_side()
-        elif chosen.n_columns == 1 and contrast == "difference" and design.frame is None:
-            design = _numeric(design, chosen).differences()
-    _check_shape(design, chosen, contrast)
-    estimator = Estimator(design, chosen, contrast)
-    if isinstance(chosen, Gathered):
-        groups = estimator.reduce(estimator.whole)[0]
-        with np.errstate(all="ignore"):
-            estimator = replace(estimator, statistic=chosen.fitted_to(groups[: chosen.n_groups or None]))
-    return estimator
-
-
-def _check_shape(design: Design, statistic: Statistic, contrast: str | None) -> None:
-    if statistic.n_columns > 1 and len(design.columns) != statistic.n_columns:
-        raise InputError(
-            f"{statistic.name!r} takes {statistic.n_columns} matched columns, and there are "
-            f"{len(design.columns)}. Pass value=[x, y] with a DataFrame, or a tuple (x, y) with paired=True."
-        )
-    if statistic.n_groups != 1 and design.n_groups == 1:
-        raise InputError(f"{statistic.name!r} compares groups. Pass group=, or a tuple of samples.")
-    if contrast == "ratio" and (design.n_groups == 1 or statistic.n_groups != 1):
-        raise InputError('contrast="ratio" divides a one-sample statistic of one group by that of another.')
-
-
-def _numeric(design: Design, statistic: Statistic) -> Design:
-    """The design with columns of floats, which compiled statistics need."""
-    if design.frame is not None:
-        raise InputError(
-            f"Name the column for {statistic.name!r} with value=, from {listing(design.frame.columns)}."
-        )
-    columns = []
-    for column, name in zip(design.columns, design.names, strict=True):
-        if isinstance(statistic, Proportion):
-            column = _indicator(column, name or "the data", statistic.of)
-        elif column.dtype.kind not in "fb":
-            column = _read_as_numbers(column, name or "data", design)
-        columns.append(column.astype(float, copy=False))
-    unchanged = all(new is old for new, old in zip(columns, design.columns, strict=True))
-    return design if unchanged else replace(design, columns=tuple(columns))
-
-
-def _read_as_numbers(column: np.ndarray, name: str, design: Design) -> np.ndarray:
-    import pandas as pd
-
-    from bayesresample.core.columns import as_numbers
-
-    by_row = design.unit is None and design.arrival is not None
-    labelled = pd.Series(column, design.unit_labels[design.arrival] if by_row else None, name=name)
-    if column.dtype.kind == "O" and pd.to_numeric(labelled.iloc[:100], errors="coerce").isna().all():
-        raise InputError(
-            f"{name!r} must hold numbers, but has the categories {listing(labelled.unique(), 4)}. For the "
-            f'share of one, the statistic is "proportion({column[0]})".'
-        )
-    return as_numbers(labelled)
-
-
-def _indicator(column: np.ndarray, name: str, of: Any) -> np.ndarray:
-    if of is None and is_binary(column):
-        return column
-    found = list(dict.fromkeys(column.tolist()))
-    if of is None:
-        raise InputError(
-            f"A proportion needs 0/1 values, but {name!r} has {listing(found)}. "
-            f'Name the one to count, as in "proportion({found[0]})".'
-        )
-    # A name such as "proportion(3)" gives text, whatever the column holds.
-    same = [v for v in found if v == of or str(of) in (str(v), f"{v:g}" if isinstance(v, float) else None)]
-    near = [v for v in found if str(v).strip().casefold() == str(of).strip().casefold() and v not in same]
-    if near:
-        raise InputError(f"{name!r} has {listing(near)}, which is almost {of!r}. Spell them alike.")
-    return np.isin(column, same) if same else np.zeros(len(column))

@@ -5,6 +5,7 @@ import numpy as np
 from bayesresample.core.design import Design
 from bayesresample.errors import DegenerateWarning, InputError, warn
 from bayesresample.resampling.estimator import Estimator
+from bayesresample.resampling.schemes.plan import Plan
 
 _FEW_UNITS = 5
 
@@ -43,8 +44,29 @@ def design_doubts(design: Design) -> list[str]:
     return [warn(doubt, DegenerateWarning) for doubt in doubts]
 
 
+def narrowing_doubts(plan: Plan) -> list[str]:
+    """A textbook scheme on small strata."""
+    sizes = plan.design.stratum_sizes
+    kept = np.sqrt((sizes - 1).sum() / max(sizes[sizes > 1].sum(), 1))
+    if plan.design.stratum is None or plan.rescaled or kept > 0.92:
+        return []
+    return [
+        f"In strata this small, this scheme's SE is about {kept:.2f} of the true one, and so is the width of "
+        "its named percentile intervals. The default scheme corrects that."
+    ]
+
+
+def check_units(values: np.ndarray) -> None:
+    """A user's function may give values whose squares overflow or vanish."""
+    largest = np.max(np.abs(values), axis=0, where=np.isfinite(values), initial=0)
+    typical = np.abs(values[len(values) // 2])
+    if ((largest > 0) & (largest < 1e-140) | (typical > 1e140) & np.isfinite(typical)).any():
+        raise InputError("The statistic's values lie outside 1e-140 to 1e140. Change their units.")
+
+
 def failure_doubts(values: np.ndarray, what: str) -> list[str]:
     """Replicates, shaped (replicate, component), that are undefined or infinite."""
+    check_units(values[:: 1 + len(values) // 256])
     failed = np.isnan(values).any(axis=1)
     total = len(values)
     doubts = []

@@ -75,6 +75,8 @@ def test_replicates_and_jackknife_values_are_refits(family, design):
         ("case", br.bootstrap, "replicates", {"n_resamples": 8}),
         ("jackknife", br.jackknife, "values", {}),
     ):
+        if method == "jackknife" and "strata" in design:
+            continue  # A function takes no weights. test_strata.py holds both to R's survey.
         ours = br.regression("y ~ a + b + g", table, method=method, **options, **extra, rng=1)
         theirs = function(table, lambda rows: statsmodels_fit(family, rows).params, **design, **extra, rng=1)
         assert_allclose(getattr(ours, values), getattr(theirs, values), atol=1e-8)
@@ -84,17 +86,17 @@ def test_replicates_and_jackknife_values_are_refits(family, design):
 def test_the_studentizing_error_is_the_sandwich(family):
     table = study(family).assign(w=1)
     for cluster in (None, "id"):
-        evidence = br.regression(
+        run = br.regression(
             "y ~ a + b + g + offset(o)", table, family=family, cluster=cluster, n_resamples=200, rng=1
-        ).result._evidence
-        draw = Ordinary(evidence.estimator.design, 200, 1).draws(slice(0, 1), True)[0]
+        ).result._run
+        draw = Ordinary(run.estimator.design, 200, 1).draws(slice(0, 1), True)[0]
         units = table.index if cluster is None else pd.factorize(table["id"], sort=True)[0]
         resample = pd.concat(table[units == unit].assign(id=k) for k, unit in enumerate(draw.chosen[0]))
         theirs = statsmodels_fit(
             family, resample, cov_type="cluster", cov_kwds={"groups": resample["id"], "use_correction": False}
         )
         count = len(draw.chosen[0])
-        assert_allclose(evidence.errors[1][0], theirs.bse * np.sqrt(count / (count - 1)), rtol=1e-4)
+        assert_allclose(run.errors[2][0], theirs.bse * np.sqrt(count / (count - 1)), rtol=1e-4)
 
 
 def test_a_slope_is_the_same_by_either_route():

@@ -116,7 +116,7 @@ def test_a_posterior_from_elsewhere_is_a_row():
 
 def test_a_formula_gets_the_family_that_the_data_call_for():
     counts = pd.DataFrame({"x": np.arange(40) % 5, "y": stats.nbinom(1, 0.05).ppf(GRID)})
-    methods = br.compare("y ~ x", counts, rng=1).table.query("quantity == 'x'")["method"]
+    methods = br.compare("y ~ x", counts, family="auto", rng=1).table.query("quantity == 'x'")["method"]
     assert methods.iloc[[0, -1]].tolist() == [
         "classical (quasi-poisson)",
         "model posterior (negative binomial)",

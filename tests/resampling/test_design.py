@@ -14,7 +14,8 @@ def test_pairs_are_matched_by_id_and_never_by_row_order():
     shuffled = LONG.sample(frac=1, random_state=0)
     before = shuffled.copy()
     for statistic, contrast, expected in (
-        ("sd", "difference", np.std(Y - X, ddof=1)),
+        ("sd", "auto", np.std(Y - X, ddof=1)),
+        ("sd", "difference", np.std(Y, ddof=1) - np.std(X, ddof=1)),
         ("mean", "ratio", Y.mean() / X.mean()),
         ("correlation", "difference", np.corrcoef(X, Y)[0, 1]),
         (lambda a, b: np.mean(a * b), "difference", np.mean(X * Y)),

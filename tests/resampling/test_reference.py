@@ -59,7 +59,7 @@ def test_jackknife_of_seven():
 
 def test_stratified_means():
     options = {"value": "similarity", "group": "stage", "strata": "site", "contrast": None}
-    result = br.bootstrap(datasets.stages(), "mean", **options, rng=1)
+    result = br.bootstrap(datasets.stages(), "mean", **options, scheme="stratified", rng=1)
     for stage in "ABCD":
         found = {
             method: [side[stage] for side in result.interval(method)] for method in ("normal", "percentile")

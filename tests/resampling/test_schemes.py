@@ -31,7 +31,9 @@ def test_the_generator_is_splitmix64():
 def test_draws_have_no_bias_even_where_a_quarter_of_the_words_must_be_rejected():
     out, limit = np.empty((1, 30_000), np.intp), 3 * 2**30
     words = random_kernels.word_buffer()
-    random_kernels.draw_units(np.uint64(1), 0, np.array([0, limit]), np.array([0, 30_000]), words, out, False)
+    random_kernels.draw_units(
+        np.uint64(1), 0, np.array([0, limit]), np.array([0, 30_000]), 0, words, out, False
+    )
     # Without rejection, multiples of three would come half of the time.
     assert stats.chisquare(np.bincount(out[0] % 3)).pvalue > 0.001
 

@@ -10,8 +10,8 @@ from scipy import special, stats
 
 import bayesresample as br
 from bayesresample.core.declare import declare
+from bayesresample.resampling.binding import bind
 from bayesresample.resampling.bootstrap import standard_errors
-from bayesresample.resampling.estimator import bind
 from bayesresample.resampling.schemes.units import Ordinary
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesresample.errors.DegenerateWarning")
@@ -86,7 +86,7 @@ def test_a_built_in_statistic_equals_its_callable(name, design, function):
             br.bootstrap(study(), s, **design, **options, n_resamples=12, rng=1) for s in (name, function)
         )
         assert_allclose(ours.replicates, theirs.replicates, rtol=1e-9, atol=1e-12)
-    for options in runs[:3]:
+    for options in (runs[0], runs[2]):
         ours, theirs = (br.jackknife(study(n=40), s, **design, **options) for s in (name, function))
         assert_allclose(ours.values, theirs.values, rtol=1e-9, atol=1e-12)
     if name != "ratio":

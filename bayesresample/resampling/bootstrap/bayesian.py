@@ -5,15 +5,15 @@ from typing import Any, Unpack
 import numpy as np
 
 from bayesresample.core.checks import check_count
-from bayesresample.core.declare import DesignOptions, declare
+from bayesresample.core.declare import DesignOptions
 from bayesresample.core.parallel import Runner
 from bayesresample.core.posterior import Posterior
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import DegenerateWarning, InputError, warn
 from bayesresample.resampling import reliability
-from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
+from bayesresample.resampling.binding import bind, declare_for
+from bayesresample.resampling.estimator import MOST_STORED, Estimator
 from bayesresample.resampling.schemes.units import Dirichlet
-from bayesresample.resampling.statistics.gathered import Gathered
 
 
 def bayesian_bootstrap(
@@ -21,7 +21,7 @@ def bayesian_bootstrap(
     statistic: Any,
     *,
     draws: int = 10_000,
-    contrast: str | None = "difference",
+    contrast: str | None = "auto",
     rng: Rng = None,
     workers: int | None = None,
     progress: bool | None = None,
@@ -47,8 +47,8 @@ def bayesian_bootstrap(
     """
     total = check_count("draws", draws, 2, MOST_STORED)
     seed = resolve_seed(rng)
-    estimator = bind(declare(data, **design), statistic, contrast)
-    if isinstance(chosen := estimator.statistic, Gathered) and not chosen.takes_weights:
+    estimator = bind(declare_for(data, statistic, False, **design), statistic, contrast)
+    if not (chosen := estimator.statistic).takes_weights:
         raise InputError(
             f"The Bayesian bootstrap weights the rows, and {chosen.name} has no weights parameter. Add one, "
             "as numpy.average has, or name a built-in statistic. Resampling by the weights would overstate "

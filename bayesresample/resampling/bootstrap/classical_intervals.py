@@ -22,15 +22,6 @@ TITLES |= {"chi-squared": "chi-squared", "f": "F", "order": "order statistics"}
 METHODS = tuple(TITLES)
 
 
-_OF_ONE_SAMPLE = {
-    "correlation": "fisher",
-    "slope": "student",
-    "sd": "chi-squared",
-    "var": "chi-squared",
-    "median": "order",
-}
-
-
 def _samples(estimator: Estimator, component: int) -> list[np.ndarray]:
     """The one sample that a component describes, or the reference and the other."""
     column, place = divmod(component, len(estimator.group_labels))
@@ -59,15 +50,13 @@ def available(estimator: Estimator, component: int) -> list[str]:
         if design.stratum is None and estimator.contrast != "ratio":
             methods += ["student"] if len(counted) == 1 or matched else ["welch", "student"]
         return methods
-    one_sample = design.n_groups == 1 or estimator.contrast is None
-    name = estimator.statistic.name if estimator.statistic.compiled else ""
-    if design.stratum is not None or design.paired or min(pool.n_rows for pool in design.pools) < 4:
+    formula = estimator.statistic.classical
+    fewest = min(pool.n_rows for pool in design.pools)
+    if formula is None or design.stratum is not None or design.paired or fewest < 4:
         return []
-    if one_sample and name in _OF_ONE_SAMPLE:
-        return [_OF_ONE_SAMPLE[name]]
-    return (
-        ["f"] if name == "variance_ratio" or (name in ("sd", "var") and estimator.contrast == "ratio") else []
-    )
+    if design.n_groups == 1 or estimator.contrast is None or estimator.statistic.n_groups == 2:
+        return [formula]
+    return ["f"] if formula == "chi-squared" and estimator.contrast == "ratio" else []
 
 
 def classical_limit(estimator: Estimator, component: int, method: str) -> Limit:
@@ -84,9 +73,7 @@ def classical_limit(estimator: Estimator, component: int, method: str) -> Limit:
     if method == "fisher":
         formula = _fisher(estimate, estimator.design.pools[component].n_rows)
     elif method in ("chi-squared", "f"):
-        formula = _of_variances(
-            estimate, _samples(estimator, component), 0.5 if estimator.statistic.name == "sd" else 1
-        )
+        formula = _of_variances(estimate, _samples(estimator, component), estimator.statistic.scale / 2)
     elif method == "order":
         formula = _of_order_statistics(np.sort(_samples(estimator, component)[0]))
     else:

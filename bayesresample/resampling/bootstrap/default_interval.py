@@ -12,7 +12,7 @@ BINOMIAL = ("wilson", "newcombe")
 def on_log_scale(estimator: Estimator) -> bool:
     """Scales and their ratios are studentized on the log scale. Their differences cannot be."""
     is_difference = estimator.design.n_groups > 1 and estimator.statistic.n_groups == 1
-    return estimator.statistic.positive and not (is_difference and estimator.contrast == "difference")
+    return bool(estimator.statistic.scale) and not (is_difference and estimator.contrast == "difference")
 
 
 def default_method(estimator: Estimator, plan: Plan, component: int, has_variance: bool) -> str:
@@ -27,7 +27,7 @@ def default_method(estimator: Estimator, plan: Plan, component: int, has_varianc
         return formulas[0]
     statistic = estimator.statistic
     linear = statistic.linear and statistic.has_error_formula and isinstance(plan, MadeValues)
-    like_mean = estimator.is_mean or linear or component in statistic.means
+    like_mean = linear or _declared(estimator, component)[0]
     if has_variance or on_log_scale(estimator) or (like_mean and estimator.contrast != "ratio"):
         return "studentized"
     return unstudentized_method(estimator, plan, component)
@@ -37,10 +37,9 @@ def unstudentized_method(estimator: Estimator, plan: Plan, component: int) -> st
     """The default where studentizing does not help, or leaves the interval unbounded."""
     if isinstance(plan, Parametric):
         return "bc"
-    # A row of high leverage misleads the acceleration, as it does the sandwich. Least-squares slopes and
-    # correlations have next to no bias to correct either.
+    return _declared(estimator, component)[1] if plan.resamples_units else "percentile"
+
+
+def _declared(estimator: Estimator, component: int) -> tuple[bool, str]:
     statistic = estimator.statistic
-    within_group = component % len(statistic.components or "1")
-    if not plan.resamples_units or within_group in statistic.slopes:
-        return "percentile"
-    return "bc" if statistic.linear else "bca"
+    return statistic.default_interval(component % len(statistic.components or "1"))

@@ -13,28 +13,27 @@ from bayesresample.core.scores import normal_score
 from bayesresample.errors import InputError
 from bayesresample.resampling.bootstrap import classical_intervals, interval_limits
 from bayesresample.resampling.bootstrap.default_interval import on_log_scale, unstudentized_method
-from bayesresample.resampling.bootstrap.replicates import Evidence
+from bayesresample.resampling.bootstrap.replicates import BootstrapRun
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.schemes.units import Blocks
 from bayesresample.resampling.schemes.values import MadeValues, Parametric, Wild
-from bayesresample.resampling.statistics.smooth import Smooth
 
 METHODS = ("normal", "basic", "percentile", "bc", "bca", "studentized")
 _READ_OFF_REPLICATES = ("percentile", "bc", "bca")
 
 
-def _refusal(method: str, evidence: Evidence) -> str | None:
+def _refusal(method: str, run: BootstrapRun) -> str | None:
     """Why a method is invalid for the run's scheme, if it is."""
-    plan = evidence.plan
+    plan = run.plan
     if isinstance(plan, Blocks):
         if method == "bca" or method in classical_intervals.METHODS:
             return "it treats rows as independent, and block schemes are for rows that are not"
-        if method == "studentized" and evidence.variance is None:
+        if method == "studentized" and run.variance is None:
             return "it needs variance=, a variance that allows for the dependence"
     if isinstance(plan, MadeValues):
         if method == "bca":
             return "its acceleration describes resampled rows, and this scheme makes new values"
-        if method == "studentized" and evidence.error_source == "nested bootstrap":
+        if method == "studentized" and run.error_source == "nested bootstrap":
             return "it needs variance= for this statistic"
     return None
 
@@ -43,7 +42,7 @@ def _refusal(method: str, evidence: Evidence) -> str | None:
 class Question:
     """One interval of one component. ``doubt`` is told whatever the user should know about it."""
 
-    evidence: Evidence
+    run: BootstrapRun
     component: int
     level: float
     alternative: str
@@ -51,14 +50,14 @@ class Question:
 
     @property
     def _estimate(self) -> float:
-        return float(self.evidence.estimator.estimate[self.component])
+        return float(self.run.estimator.estimate[self.component])
 
     def interval(self, method: str, expand: bool | None) -> Interval:
         check_choice("method", method, ("auto", *METHODS, *classical_intervals.METHODS))
         if method == "auto":
             return self._automatic(expand is not False)
-        if reason := _refusal(method, self.evidence):
-            valid = [other for other in METHODS if not _refusal(other, self.evidence)]
+        if reason := _refusal(method, self.run):
+            valid = [other for other in METHODS if not _refusal(other, self.run)]
             raise InputError(f"method={method!r} is not valid here: {reason}. Choose from {listing(valid)}.")
         if expand and method not in _READ_OFF_REPLICATES:
             raise InputError(f"expand=True is for {listing(_READ_OFF_REPLICATES)}, not {method!r}.")
@@ -68,12 +67,12 @@ class Question:
         return interval
 
     def _automatic(self, expand: bool) -> Interval:
-        evidence = self.evidence
-        if (method := evidence.default_methods[self.component]) == "studentized":
+        run = self.run
+        if (method := run.default_methods[self.component]) == "studentized":
             interval = self._named(method, False)
             if not self._is_unbounded(interval):
                 return self._within_possible_range(interval)
-            method = unstudentized_method(evidence.estimator, evidence.plan, self.component)
+            method = unstudentized_method(run.estimator, run.plan, self.component)
         return self._named(method, expand and method in _READ_OFF_REPLICATES)
 
     def _is_unbounded(self, interval: Interval) -> bool:
@@ -83,7 +82,7 @@ class Question:
         )
 
     def _within_possible_range(self, interval: Interval) -> Interval:
-        estimator = self.evidence.estimator
+        estimator = self.run.estimator
         design = estimator.design.source or estimator.design
         if not (estimator.is_mean and all(map(is_binary, design.columns))):
             return interval
@@ -91,12 +90,12 @@ class Question:
         return replace(interval, low=max(interval.low, least), high=min(interval.high, 1.0))
 
     def _named(self, method: str, expand: bool) -> Interval:
-        replicates = self.evidence.replicates[:, self.component]
+        replicates = self.run.replicates[:, self.component]
         estimate = self._estimate
         detail = "expanded tails" if expand else ""
         if method in classical_intervals.METHODS:
-            limit = classical_intervals.classical_limit(self.evidence.estimator, self.component, method)
-        elif not any(share[self.component] for share in self.evidence.shares):
+            limit = classical_intervals.classical_limit(self.run.estimator, self.component, method)
+        elif not any(share[self.component] for share in self.run.shares):
             limit = interval_limits.pivotal(np.zeros(1), estimate, 0)
         elif method == "normal":
             limit = interval_limits.normal(replicates, estimate)
@@ -109,18 +108,18 @@ class Question:
         return interval_from(limit, self.level, self.alternative, method, detail=detail)
 
     def _percentiles(self, method: str, expand: bool) -> Limit:
-        evidence, k = self.evidence, self.component
-        ordered = evidence.ordered[k]
-        below, above = evidence.shares
+        run, k = self.run, self.component
+        ordered = run.ordered[k]
+        below, above = run.shares
         # A replicate that ties with the estimate counts as half below it.
         share = None if method == "percentile" else (1 + below[k] - above[k]) / 2
-        acceleration = evidence.skew.acceleration[k] if method == "bca" else 0.0
+        acceleration = run.skew.acceleration[k] if method == "bca" else 0.0
         if math.isnan(acceleration):
             acceleration = 0.0
             self.doubt(
                 "The leave-one-out values are all equal or undefined, so BCa takes the acceleration as 0."
             )
-        widening = (evidence.skew.inflation[k], evidence.skew.df[k]) if expand else ()
+        widening = (run.skew.inflation[k], run.skew.df[k]) if expand else ()
 
         def limit(probability: float) -> tuple[float, float]:
             z = normal_score(probability, *widening)
@@ -136,27 +135,22 @@ class Question:
 
     def _resampled_truth(self, replicates: np.ndarray) -> float:
         """The true value in the world that the replicates come from."""
-        estimator, plan = self.evidence.estimator, self.evidence.plan
+        estimator, plan = self.run.estimator, self.run.plan
         if isinstance(plan, Parametric) and estimator.is_mean:
             return float(replicates.mean())
-        if (
-            isinstance(estimator.statistic, Smooth)
-            and estimator.statistic.positive
-            and not isinstance(plan, Wild)
-        ):
+        if estimator.statistic.scale and not isinstance(plan, Wild):
             # That world's variance divides by n.
             population = [Draw(draw.pool, draw.weights, observation=0.0) for draw in estimator.whole]
             return float(estimator.evaluate(population)[0, self.component])
         return self._estimate
 
     def _studentized(self) -> tuple[Limit, str]:
-        evidence, k, estimate = self.evidence, self.component, self._estimate
-        replicates = evidence.replicates[:, k]
+        run, k, estimate = self.run, self.component, self._estimate
+        error = float(run.errors[0][k])
+        replicates, errors = (part[:, k] for part in run.errors[1:])
         truth = self._resampled_truth(replicates)
-        error = evidence.errors[0][k]
-        errors = evidence.errors[1][:, k]
-        detail = "" if evidence.error_source == "formula" else evidence.error_source
-        logarithmic = on_log_scale(evidence.estimator) and estimate > 0
+        detail = "" if run.error_source == "formula" else run.error_source
+        logarithmic = on_log_scale(run.estimator) and estimate > 0
         with np.errstate(all="ignore"):
             deviations = replicates - truth
             pivots = (np.log(replicates / truth) * replicates if logarithmic else deviations) / errors
@@ -164,7 +158,7 @@ class Question:
             # unless it has not moved.
             flat = np.flatnonzero(~(errors > 1e-7 * error) | np.isnan(pivots))
             pivots[flat] = np.where(
-                np.abs(deviations[flat]) <= evidence.tolerance[k], 0, deviations[flat] * np.inf
+                np.abs(deviations[flat]) <= run.tolerance[k], 0, deviations[flat] * np.inf
             )
         pivots.sort()
         if not 0 < error < math.inf:

@@ -20,7 +20,7 @@ from bayesresample.resampling.ties import tie_tolerance
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class BootstrapRun:
     """One bootstrap run. Any part of it can be made again from the seed, so no resample is kept."""
 
     estimator: Estimator
@@ -63,10 +63,10 @@ class Evidence:
         gathered = self.error_source != "formula"
         if self.error_source == "nested bootstrap" and not self.plan.resamples_units:
             raise InputError("To studentize under this scheme, pass variance= to bootstrap.")
-        driver = self.variance or self.estimator
+        driver, plan = self.variance or self.estimator, self.plan.for_pivots
         both = driver.run(
-            lambda block: self._with_errors(self.plan.draws(block, gathered), block.start),
-            self.plan,
+            lambda block: self._with_errors(plan.draws(block, gathered), block.start),
+            plan,
             self.runner,
             "Resampling",
             gathered=gathered,
@@ -75,7 +75,8 @@ class Evidence:
 
     @cached_property
     def all_replicates(self) -> np.ndarray:
-        if "studentized" in self.default_methods:  # One pass then gives their standard errors too.
+        # Where it can, one pass gives their standard errors too.
+        if "studentized" in self.default_methods and not self.plan.rescaled:
             return self._studentized_run[0]
         return self.estimator.replicate(self.plan, self.runner)
 
@@ -94,12 +95,14 @@ class Evidence:
         return np.sort(self.replicates.T.copy())
 
     @cached_property
-    def errors(self) -> tuple[np.ndarray, np.ndarray]:
-        """The standard errors of the estimate and of the replicates."""
+    def errors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The standard error of the estimate; and the replicates to studentize, with theirs."""
         # The estimate's own error scales the whole interval, so a nested one gets many more resamples.
         careful = replace(self, n_inner=max(self.n_inner, 2000))
         own = careful._with_errors(self.estimator.whole, -1)[0, len(self.estimator.labels) :]
-        return own, self._studentized_run[1][self._defined]
+        values, errors = self._studentized_run
+        defined = ~np.isnan(values).any(axis=1)
+        return (own, values, errors) if defined.all() else (own, values[defined], errors[defined])
 
     @cached_property
     def tolerance(self) -> np.ndarray:
@@ -118,7 +121,8 @@ class Evidence:
     @cached_property
     def skew(self) -> Skew:
         if self.plan.resamples_units:
-            return skew(self.estimator, self.seed, self.runner, self.tolerance)
+            found = skew(self.estimator, self.seed, self.runner, self.tolerance)
+            return replace(found, inflation=np.ones_like(found.df)) if self.plan.rescaled else found
         sizes = self.estimator.design.stratum_sizes
         if isinstance(self.plan, Blocks):
             sizes = np.maximum(sizes / self.plan.lengths, 2)

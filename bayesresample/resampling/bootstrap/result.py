@@ -12,7 +12,7 @@ from bayesresample.core.intervals import Interval
 from bayesresample.core.result import Estimates
 from bayesresample.errors import DegenerateWarning, warn
 from bayesresample.resampling.bootstrap.intervals import Question
-from bayesresample.resampling.bootstrap.replicates import Evidence
+from bayesresample.resampling.bootstrap.replicates import BootstrapRun
 from bayesresample.resampling.schemes.units import Blocks
 
 if TYPE_CHECKING:
@@ -31,19 +31,19 @@ class BootstrapResult(Estimates):
     Student's are. By default they are, unless the method is named: then it is the textbook's.
     """
 
-    _evidence: Evidence
+    _run: BootstrapRun
     scheme: str
     notes: list[str]
 
     @property
     def _components(self) -> tuple[Sequence[str], bool]:
-        return self._evidence.estimator.labels, self._evidence.estimator.is_vector
+        return self._run.estimator.labels, self._run.estimator.is_vector
 
     @cached_property
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:
         """The bias and SD of the finite replicates."""
-        moments = np.full((2, len(self._evidence.ordered)), np.nan)
-        for k, deviations in enumerate(self._evidence.ordered - self._evidence.estimator.estimate[:, None]):
+        moments = np.full((2, len(self._run.ordered)), np.nan)
+        for k, deviations in enumerate(self._run.ordered - self._run.estimator.estimate[:, None]):
             if len(finite := deviations[np.isfinite(deviations)]) > 1:
                 moments[:, k] = finite.mean(), finite.std(ddof=1)
         return moments[0], moments[1]
@@ -51,7 +51,7 @@ class BootstrapResult(Estimates):
     @property
     def estimate(self) -> Any:
         """The statistic on the data."""
-        return self._labelled(self._evidence.estimator.estimate)
+        return self._labelled(self._run.estimator.estimate)
 
     @property
     def se(self) -> Any:
@@ -71,36 +71,36 @@ class BootstrapResult(Estimates):
     @property
     def acceleration(self) -> Any:
         """BCa's acceleration, from the jackknife."""
-        return self._labelled(np.nan_to_num(self._evidence.skew.acceleration))
+        return self._labelled(np.nan_to_num(self._run.skew.acceleration))
 
     @property
     def replicates(self) -> np.ndarray:
         """An array (replicate,), or (replicate, component) for a vector, without those that failed."""
-        replicates = self._evidence.replicates
-        return np.array(replicates if self._evidence.estimator.is_vector else replicates[:, 0])
+        replicates = self._run.replicates
+        return np.array(replicates if self._run.estimator.is_vector else replicates[:, 0])
 
     @property
     def n_resamples(self) -> int:
-        return self._evidence.plan.total
+        return self._run.plan.total
 
     @property
     def n_failed(self) -> int:
         """How many resamples were left out because the statistic was undefined on them."""
-        return self.n_resamples - len(self._evidence.replicates)
+        return self.n_resamples - len(self._run.replicates)
 
     @property
     def seed(self) -> int:
-        return self._evidence.seed
+        return self._run.seed
 
     @property
     def contrast(self) -> str | None:
         """The direction of a comparison of two groups, such as ``"obese - normal"``."""
-        return self._evidence.estimator.direction
+        return self._run.estimator.direction
 
     @property
     def block_length(self) -> int | list[int] | None:
         """Of a block scheme. Several independent series have one each."""
-        plan = self._evidence.plan
+        plan = self._run.plan
         return (plan.lengths if plan.lengths[1:] else plan.lengths[0]) if isinstance(plan, Blocks) else None
 
     def _doubt(self, message: str) -> None:
@@ -110,11 +110,11 @@ class BootstrapResult(Estimates):
     def _interval(
         self, component: int, method: str, level: float, alternative: str, expand: bool | None = None
     ) -> Interval:
-        return Question(self._evidence, component, level, alternative, self._doubt).interval(method, expand)
+        return Question(self._run, component, level, alternative, self._doubt).interval(method, expand)
 
     def _columns(self) -> dict[str, Any]:
         bias, se = self._moments
-        return {"estimate": self._evidence.estimator.estimate, "se": se, "bias": bias}
+        return {"estimate": self._run.estimator.estimate, "se": se, "bias": bias}
 
     def plot(self, kind: str = "replicates", *, method: str = "auto", level: float = 0.95) -> "Figure":
         """The replicates beside a normal Q-Q plot or, with ``"intervals"``, error bars."""
@@ -124,10 +124,10 @@ class BootstrapResult(Estimates):
         heading = self._headline()[0]
         if check_choice("kind", kind, ("replicates", "intervals")) == "intervals":
             return distributions.intervals_figure(table, heading)
-        return distributions.replicates_figure(self._evidence.ordered, table, heading, normal_plot=True)
+        return distributions.replicates_figure(self._run.ordered, table, heading, normal_plot=True)
 
     def _headline(self) -> list[str]:
-        estimator = self._evidence.estimator
+        estimator = self._run.estimator
         blocks = "" if self.block_length is None else f", block length {self.block_length}"
         return [
             f"Bootstrap of the {estimator.title}",

@@ -6,18 +6,19 @@ from typing import Any, Unpack
 import numpy as np
 
 from bayesresample.core.checks import check_choice, check_count
-from bayesresample.core.declare import DesignOptions, declare
+from bayesresample.core.declare import DesignOptions
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import DegenerateWarning, InputError, warn
-from bayesresample.resampling import reliability
+from bayesresample.resampling import probes, reliability
+from bayesresample.resampling.binding import bind, declare_for
 from bayesresample.resampling.bootstrap.block_length import automatic_lengths
 from bayesresample.resampling.bootstrap.default_interval import BINOMIAL
-from bayesresample.resampling.bootstrap.replicates import Evidence
+from bayesresample.resampling.bootstrap.replicates import BootstrapRun
 from bayesresample.resampling.bootstrap.result import BootstrapResult
-from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
+from bayesresample.resampling.estimator import MOST_STORED, Estimator
 from bayesresample.resampling.schemes.plan import Plan
-from bayesresample.resampling.schemes.units import Balanced, Blocks, Ordinary
+from bayesresample.resampling.schemes.units import Balanced, Blocks, Ordinary, usual_plan
 from bayesresample.resampling.schemes.values import Parametric, Smoothed, Wild, fitted_to
 
 BLOCK_SCHEMES = ("moving", "circular", "stationary")
@@ -36,7 +37,7 @@ def bootstrap(
     *,
     scheme: str = "ordinary",
     n_resamples: int = 9999,
-    contrast: str | None = "difference",
+    contrast: str | None = "auto",
     block_length: int | None = None,
     bandwidth: float | None = None,
     distribution: Any = None,
@@ -60,12 +61,14 @@ def bootstrap(
         A name such as ``"mean"``, or a function of one array per column or per group. A function with
         an ``axis`` parameter is called on batches.
     scheme
-        ``"ordinary"`` honours ``strata`` and ``cluster``. The others are ``"balanced"``, ``"smoothed"``,
+        ``"ordinary"`` honours ``strata`` and ``cluster``, and gives small strata their full variance, which
+        the textbook's ``"stratified"`` does not. The others are ``"balanced"``, ``"smoothed"``,
         ``"parametric"``, ``"wild"`` and, for rows in time order, ``"moving"``, ``"circular"`` and
         ``"stationary"``.
     contrast
-        For a one-sample statistic of groups: each group less the reference, ``"ratio"``, or ``None``
-        for each group's own value.
+        For a one-sample statistic of groups: ``"difference"`` is each group's statistic less the reference's,
+        ``"ratio"`` their ratio, and ``None`` each group's own. The default is the difference or, with pairs,
+        the statistic of the differences within pairs.
     block_length, bandwidth, distribution, multipliers
         Of the block, smoothed, parametric and wild schemes. Only ``distribution`` has no default.
     variance, n_inner
@@ -91,9 +94,9 @@ def bootstrap(
     seed = resolve_seed(rng)
     n_inner = check_count("n_inner", n_inner, 2, 100_000)
     runner = Runner(workers, progress)
-    declared = declare(data, **design)
-    estimator = bind(declared, statistic, contrast)
+    estimator = bind(declare_for(data, statistic, scheme in BLOCK_SCHEMES, **design), statistic, contrast)
     reliability.check_estimate(estimator)
+    estimator = probes.with_distinct_copies(estimator)
     given = {
         "block_length": block_length,
         "bandwidth": bandwidth,
@@ -102,7 +105,7 @@ def bootstrap(
     }
     plan = _plan(estimator, scheme, total, seed, runner, given)
     own_variance = None if variance is None else _bind_variance(estimator, variance)
-    return summarise(Evidence(estimator, plan, seed, runner, own_variance, n_inner), scheme)
+    return summarise(BootstrapRun(estimator, plan, seed, runner, own_variance, n_inner), scheme)
 
 
 def _plan(
@@ -129,7 +132,9 @@ def _plan(
         return Parametric(design, total, seed, given["distribution"])
     if scheme == "wild":
         return Wild(design, total, seed, given["multipliers"], fitted_to(design, _wild_fits_line(estimator)))
-    return (Balanced if scheme == "balanced" else Ordinary)(design, total, seed)
+    if scheme in ("balanced", "stratified"):
+        return (Balanced if scheme == "balanced" else Ordinary)(design, total, seed)
+    return usual_plan(design, total, seed)
 
 
 def _block_lengths(estimator: Estimator, scheme: str, length: int | None, runner: Runner) -> list[int]:
@@ -155,7 +160,7 @@ def _wild_fits_line(estimator: Estimator) -> bool:
 def _bind_variance(estimator: Estimator, function: Any) -> Estimator:
     if not callable(function):
         raise InputError(f"variance={function!r} must be a function that is called like the statistic.")
-    variance = bind(estimator.design, function, None)
+    variance = probes.with_distinct_copies(bind(estimator.design, function, None))
     added_up = variance.statistic.n_groups == 1 and estimator.design.n_groups > 1 and estimator.contrast
     if added_up and (estimator.contrast == "ratio" or estimator.design.crossed):
         raise InputError("Here the groups' variances do not add up. Give variance= one parameter per group.")
@@ -167,22 +172,22 @@ def _bind_variance(estimator: Estimator, function: Any) -> Estimator:
     return variance
 
 
-def summarise(evidence: Evidence, scheme: str, told: Sequence[str] | None = None) -> BootstrapResult:
+def summarise(run: BootstrapRun, scheme: str, told: Sequence[str] | None = None) -> BootstrapResult:
     """Run the bootstrap, and note what is wrong with its replicates, unless the user was ``told`` already."""
-    estimator = evidence.estimator
-    if told is not None and evidence.all_replicates.size == evidence.replicates.size:
-        return BootstrapResult(evidence, scheme, list(told))
+    estimator = run.estimator
+    if told is not None and run.all_replicates.size == run.replicates.size:
+        return BootstrapResult(run, scheme, list(told))
     notes = [*estimator.design.notes, *reliability.design_doubts(estimator.design)]
-    notes += reliability.failure_doubts(evidence.all_replicates, "resamples")
-    found = []
-    if infinite := int(np.isinf(evidence.replicates).any(axis=1).sum()):
+    notes += reliability.failure_doubts(run.all_replicates, "resamples")
+    found = reliability.narrowing_doubts(run.plan)
+    if infinite := int(np.isinf(run.replicates).any(axis=1).sum()):
         found.append(
-            f"{infinite:,} replicates ({infinite / evidence.plan.total:.1%}) are infinite, as after "
+            f"{infinite:,} replicates ({infinite / run.plan.total:.1%}) are infinite, as after "
             "separation or a division by zero. Intervals count them, so a limit may be infinite. The SE and "
             "bias leave them out."
         )
-    for k, (label, below, above) in enumerate(zip(estimator.labels, *evidence.shares, strict=True)):
-        if min(below, above) > 0.01 or evidence.default_methods[k] in BINOMIAL:
+    for k, (label, below, above) in enumerate(zip(estimator.labels, *run.shares, strict=True)):
+        if min(below, above) > 0.01 or run.default_methods[k] in BINOMIAL:
             continue
         if below == above == 0:
             found.append(reliability.no_variation(label))
@@ -193,4 +198,4 @@ def summarise(evidence: Evidence, scheme: str, told: Sequence[str] | None = None
                 f"lie {side} it, so a percentile or BCa interval cannot cover a true value {side} it. This "
                 "happens with a maximum, a minimum, heavy ties, or a model that does not fit."
             )
-    return BootstrapResult(evidence, scheme, notes + [warn(doubt, DegenerateWarning) for doubt in found[:5]])
+    return BootstrapResult(run, scheme, notes + [warn(doubt, DegenerateWarning) for doubt in found[:5]])

@@ -24,9 +24,9 @@ class InOneBlock(Plan):
         super().__init__(design, total)
         self.groups = groups
 
-    def weighted(self, weights: np.ndarray) -> list[Draw]:
+    def weighted(self, chosen: np.ndarray, listed: bool = False) -> list[Draw]:
         pools = enumerate(self.design.pools)
-        return [Draw(pool, weights) if group in self.groups else Draw.whole(pool) for group, pool in pools]
+        return [Draw(pool, chosen, listed) if k in self.groups else Draw.whole(pool) for k, pool in pools]
 
 
 class LeaveOut(InOneBlock):
@@ -125,9 +125,10 @@ def skew(estimator: Estimator, seed: int, runner: Runner, tolerance: np.ndarray)
             values = shortcut
         else:
             values, bounds, used = _in_random_parts(estimator, groups, seed, runner)
+        n_parts = len(values) * (len(pool.strata) - 1) / len(used)
         with np.errstate(all="ignore"):
             means, counts = within_strata(values, bounds)
-            influence = np.where(counts > 1, (means - values) * (counts - 1) / counts, 0)
+            influence = np.where(counts > 1, (means - values) * (1 - 1 / n_parts), 0)
         influences.append(influence)
         all_bounds.append(bounds)
         sizes.append(np.diff(pool.strata)[used])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesresample.core.checks import check_choice
+from bayesresample.core.design import Design
 from bayesresample.core.intervals import Interval, around, interval_from
 from bayesresample.core.result import Estimates
 from bayesresample.resampling.estimator import Estimator
@@ -24,8 +25,12 @@ class Deletions:
 
     values: np.ndarray
     bounds: np.ndarray  # where each stratum's values begin, then the end
-    sizes: np.ndarray  # of the strata
+    design: Design
     delete: int
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.design.stratum_sizes
 
     @cached_property
     def means(self) -> tuple[np.ndarray, np.ndarray]:
@@ -37,9 +42,10 @@ class Deletions:
 
     @cached_property
     def variances(self) -> np.ndarray:
-        """Each stratum's share, (stratum, component)."""
-        means, counts = self.means
-        return self._factors * np.add.reduceat((self.values - means) ** 2 / counts, self.bounds[:-1])
+        """Each stratum's share, (stratum, component), about its sample's mean, as in R's survey."""
+        samples = np.cumsum([0, *(len(pool.strata) - 1 for pool in self.design.layouts)])
+        squares = (self.values - within_strata(self.values, self.bounds[samples])[0]) ** 2
+        return self._factors * np.add.reduceat(squares / self.means[1], self.bounds[:-1])
 
     def bias(self, estimate: np.ndarray) -> np.ndarray:
         return (self._factors * (self.means[0][self.bounds[:-1]] - estimate)).sum(axis=0)
@@ -70,7 +76,8 @@ class JackknifeResult(Estimates):
     @cached_property
     def _bias(self) -> np.ndarray:
         # Random subsets miss the mean by more than the bias itself, so then it comes from single units.
-        return (self._subsets if self.seed is None else self._singles).bias(self._estimator.estimate)
+        listed = self.seed is None and self._estimator.design.stratum is None
+        return (self._subsets if listed else self._singles).bias(self._estimator.estimate)
 
     @cached_property
     def _df(self) -> np.ndarray:

@@ -7,18 +7,19 @@ from typing import Any, Unpack
 import numpy as np
 
 from bayesresample.core.checks import check_count
-from bayesresample.core.declare import DesignOptions, declare
+from bayesresample.core.declare import DesignOptions
 from bayesresample.core.design import Design
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import DegenerateWarning, InputError, warn
 from bayesresample.resampling import reliability
+from bayesresample.resampling.binding import bind, declare_for
 from bayesresample.resampling.draws import Draw
-from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
-from bayesresample.resampling.jackknife.leaving_out import InOneBlock, leave_one_out
+from bayesresample.resampling.estimator import MOST_STORED, Estimator
+from bayesresample.resampling.jackknife.leaving_out import InOneBlock
 from bayesresample.resampling.jackknife.result import Deletions, JackknifeResult
+from bayesresample.resampling.jackknife.stratified import made_up_for, reweighted_values
 from bayesresample.resampling.schemes.arrangements import Arrangements
-from bayesresample.resampling.statistics.ranks import KolmogorovSmirnov, WindowMean
 
 
 def jackknife(
@@ -27,7 +28,7 @@ def jackknife(
     *,
     delete: int = 1,
     n_resamples: int = 9999,
-    contrast: str | None = "difference",
+    contrast: str | None = "auto",
     rng: Rng = None,
     workers: int | None = None,
     progress: bool | None = None,
@@ -49,7 +50,7 @@ def jackknife(
     >>> br.jackknife([1, 2, 3, 4, 10], "mean").influence.round(6).tolist()
     [-3.0, -2.0, -1.0, 0.0, 6.0]
     """
-    estimator = bind(declare(data, **design), statistic, contrast)
+    estimator = bind(declare_for(data, statistic, False, **design), statistic, contrast)
     total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
     return jackknife_of(estimator, delete, total, resolve_seed(rng), Runner(workers, progress))
 
@@ -67,10 +68,10 @@ def jackknife_of(
     notes = [*design.notes, *reliability.design_doubts(design)] if told is None else list(told)
     sizes = design.stratum_sizes
     delete = check_count("delete", delete, most=max(sizes.min() - 1, 1))
-    values = np.concatenate([leave_one_out(estimator, groups, runner) for groups in design.blocks])
+    values = np.concatenate([reweighted_values(estimator, groups, runner) for groups in design.blocks])
     if sizes.min() == 1:
         values[np.repeat(sizes, sizes) == 1] = estimate
-    singles = Deletions(_checked(values, design), np.concatenate([[0], sizes.cumsum()]), sizes, 1)
+    singles = Deletions(_checked(values, design), np.concatenate([[0], sizes.cumsum()]), design, 1)
     subsets, sampled = singles, False
     if delete > 1:
         subsets, sampled = _without_subsets(estimator, delete, n_resamples, seed, runner)
@@ -79,6 +80,7 @@ def jackknife_of(
 
 
 def _checked(values: np.ndarray, design: Design) -> np.ndarray:
+    reliability.check_units(values[:: 1 + len(values) // 256])
     if not np.isfinite(values).all():
         failed = (~np.isfinite(values)).any(axis=1).sum()
         raise InputError(
@@ -90,10 +92,7 @@ def _checked(values: np.ndarray, design: Design) -> np.ndarray:
 
 def _statistic_doubts(estimator: Estimator, variance: np.ndarray, delete: int) -> list[str]:
     statistic, found = estimator.statistic, []
-    rough = isinstance(statistic, KolmogorovSmirnov) or (
-        isinstance(statistic, WindowMean) and not statistic.smooth
-    )
-    if rough and delete == 1 and not estimator.design.clustered:
+    if not statistic.smooth and delete == 1 and not estimator.design.clustered:
         enough = math.ceil(math.sqrt(min(pool.n_units for pool in estimator.design.layouts)))
         found.append(
             f"Leaving out one unit gives an unreliable SE for the {statistic.name}, however large the "
@@ -132,7 +131,10 @@ def _without_subsets(
         size = stratum.stop - stratum.start
         labels = (np.arange(size) >= delete).astype(np.uint8)
         kept = Arrangements(labels, np.array([0, size]), max(n_resamples // len(strata), 100), None, seed + k)
-        values.append(estimator.replicate(_DeleteSome(design, groups, stratum, kept), runner, "Jackknife"))
+        own = estimator.replicate(_DeleteSome(design, groups, stratum, kept), runner, "Jackknife")
+        if size < (n_units := design.pools[groups[0]].n_units):
+            own = estimator.estimate + made_up_for(own - own.mean(axis=0), size, n_units, delete)
+        values.append(own)
         sampled |= not kept.exact
     bounds = np.cumsum([0, *map(len, values)])
-    return Deletions(_checked(np.concatenate(values), design), bounds, design.stratum_sizes, delete), sampled
+    return Deletions(_checked(np.concatenate(values), design), bounds, design, delete), sampled

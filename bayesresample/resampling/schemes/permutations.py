@@ -13,6 +13,8 @@ from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.schemes.arrangements import Arrangements
 from bayesresample.resampling.schemes.plan import Plan
 
+# Past this many groups, each gets a list of its units, as a mask for each would take groups times units.
+_MOST_MASKS = 24
 # From the labels of the units and the bounds of the strata.
 Arrange = Callable[[np.ndarray, np.ndarray], Arrangements]
 
@@ -47,7 +49,7 @@ def pooled(design: Design) -> tuple[Pool, np.ndarray]:
         )
     pool = design.pool(np.arange(design.n_rows))
     groups = design.group if pool.offsets is None else design.group[pool.offsets[:-1]]
-    return pool, groups.astype(np.uint8 if design.n_groups < 256 else np.int32)
+    return pool, groups.astype(np.min_scalar_type(design.n_groups))
 
 
 class Regroup(Permutation):
@@ -57,8 +59,15 @@ class Regroup(Permutation):
         super().__init__(design, labels, pool.strata, arrange)
         self.pool = pool
         self.bytes_per_row = (1 + design.n_groups) * pool.n_units / design.n_rows
+        if design.n_groups > _MOST_MASKS:
+            self.shortest_block = min(2**22 // pool.n_units, 1000)
 
     def arranged(self, labels: np.ndarray) -> list[Draw]:
+        if self.design.n_groups > _MOST_MASKS:
+            lists = np.split(
+                np.argsort(labels, kind="stable"), np.cumsum(np.bincount(self.labels))[:-1], axis=1
+            )
+            return [Draw(self.pool, np.ascontiguousarray(units), listed=True) for units in lists]
         return [Draw(self.pool, (labels == group).view(np.uint8)) for group in range(self.design.n_groups)]
 
 

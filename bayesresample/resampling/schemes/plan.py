@@ -21,6 +21,10 @@ class Plan(ABC):
     resamples_units = False
     # Of one replicate.
     bytes_per_row: float = 1
+    # Raised where each block costs much Python, whatever its length.
+    shortest_block = 4
+    # Set where the variance within a stratum is unbiased, and not (n - 1) / n of that.
+    rescaled = False
 
     def __init__(self, design: Design, total: int) -> None:
         self.design, self.total = design, total
@@ -28,6 +32,11 @@ class Plan(ABC):
     @abstractmethod
     def draws(self, block: slice, gathered: bool) -> list[Draw]:
         """One draw for each group. ``gathered`` says that the statistic wants rows rather than weights."""
+
+    @property
+    def for_pivots(self) -> "Plan":
+        """The plan that a studentized statistic is resampled by."""
+        return self
 
     def blocks(self, gathered: bool, statistic: Statistic) -> list[slice]:
         """Blocks that fit the processor's cache, yet are long enough to hide Python's share of the work.
@@ -41,7 +50,7 @@ class Plan(ABC):
             return spans(self.total, min(2**17 // rows, 2500 if statistic.vectorized else 250))
         quarter = -(-self.total // 4)
         length = min(
-            max(int(_BLOCK_BYTES / (rows * self.bytes_per_row + statistic.scratch)), 4),
+            max(int(_BLOCK_BYTES / (rows * self.bytes_per_row + statistic.scratch)), self.shortest_block),
             max(quarter, 2**19 // (rows * cost)),
             20_000,
         )

@@ -21,11 +21,11 @@ def _room(block: slice, pool: Pool, n_slots: int, gathered: bool) -> np.ndarray:
 
 
 def draw_with_replacement(
-    key: np.uint64, block: slice, pool: Pool, slots: np.ndarray, gathered: bool
+    key: np.uint64, block: slice, pool: Pool, slots: np.ndarray, gathered: bool, spare: int = 0
 ) -> Draw:
     out = _room(block, pool, slots[-1], gathered)
     words = random_kernels.word_buffer()
-    random_kernels.draw_units(key, block.start, pool.strata, slots, words, out, not gathered)
+    random_kernels.draw_units(key, block.start, pool.strata, slots, spare, words, out, not gathered)
     return Draw(pool, out, listed=gathered)
 
 
@@ -34,6 +34,7 @@ class Keyed(Plan):
 
     def __init__(self, design: Design, total: int, seed: int, purpose: Purpose = Purpose.RESAMPLES) -> None:
         super().__init__(design, total)
+        self.seed = seed
         self.keys = [child_key(seed, purpose, k) for k in range(len(design.blocks))]
 
     @abstractmethod
@@ -59,6 +60,31 @@ class Ordinary(Keyed):
     def blocks_within(self, block: slice) -> list[slice]:
         parts = spans(block.stop - block.start, 2**18 // self.design.n_rows)
         return [slice(block.start + part.start, block.start + part.stop) for part in parts]
+
+
+class Rescaled(Ordinary):
+    """Leaves a random unit out of each stratum, and fills the stratum from the rest (Hesterberg, 2004).
+
+    Plain resampling gives a stratum of n units only (n - 1) / n of its variance. This gives all of it, as
+    Rao and Wu's (1988) rescaling does, and for two units it is their scheme. Its weights are whole numbers,
+    so a user's function can be given rows.
+    """
+
+    rescaled = True
+
+    def choose(self, k: int, pool: Pool, block: slice, gathered: bool) -> Draw:
+        draw = draw_with_replacement(self.keys[k], block, pool, pool.strata, gathered, spare=1)
+        random_kernels.leave_out_one(~self.keys[k], block.start, pool.strata, draw.chosen, not gathered)
+        return draw
+
+    @property
+    def for_pivots(self) -> Plan:
+        """Plain resampling shrinks an error and its standard error alike, so their ratio is right."""
+        return Ordinary(self.design, self.total, self.seed)
+
+
+def usual_plan(design: Design, total: int, seed: int) -> Ordinary:
+    return (Ordinary if design.stratum is None else Rescaled)(design, total, seed)
 
 
 class Balanced(Keyed):
@@ -91,7 +117,11 @@ class Blocks(Keyed):
 
 
 class Dirichlet(Keyed):
-    """Flat Dirichlet weights within each group and stratum, which keeps its total (Rubin, 1981)."""
+    """Flat Dirichlet weights within each group and stratum, which keeps its total (Rubin, 1981).
+
+    They give a stratum of n units (n - 1) / (n + 1) of its variance. So where strata are declared, a random
+    unit of each gets no weight, which makes that variance exact.
+    """
 
     bytes_per_row = 8
 
@@ -101,5 +131,7 @@ class Dirichlet(Keyed):
     def choose(self, k: int, pool: Pool, block: slice, gathered: bool) -> Draw:
         weights = np.empty((block.stop - block.start, pool.n_units))
         random_kernels.draw_exponentials(self.keys[k], block.start * pool.n_units, weights.reshape(-1))
+        if self.design.stratum is not None:
+            random_kernels.leave_out_one(~self.keys[k], block.start, pool.strata, weights, True)
         scale_within_strata(weights, pool.strata)
         return Draw(pool, weights, observation=0.0)

@@ -194,7 +194,7 @@ def _sampler(model: Any, pool: Pool) -> Callable[[int, np.random.Generator], Any
 
 
 def _fitted(family: Any, pool: Pool) -> Any:
-    """By maximum likelihood. A family that starts at zero, such as the gamma, is kept starting there."""
+    """By maximum likelihood. A family with bounds, such as the gamma or the beta, keeps them."""
     values = np.column_stack(pool.columns).astype(float)
     name = getattr(family, "name", "this family")
     if name == "poisson" and (values >= 0).all() and values.shape[1] == 1:
@@ -203,9 +203,15 @@ def _fitted(family: Any, pool: Pool) -> Any:
         raise InputError(f"SciPy cannot fit {name} to these columns. Pass it frozen, with its parameters.")
     if values.shape[1] > 1:
         return family(*family.fit(values))
-    from_zero = family.a == 0 and name != "uniform"
+    # The uniform's bounds are its only parameters. Any other family's would be fitted far outside the data.
+    n_bounds = 0 if name == "uniform" else np.isfinite([family.a, family.b]).sum()
+    if n_bounds and not family.a <= values.min() <= values.max() <= family.b:
+        raise InputError(
+            f"{name} lies from {family.a:g} to {family.b:g}, and the data do not. Change their units, or "
+            "pass it frozen, with its parameters."
+        )
     try:
-        return family(*family.fit(values[:, 0], **({"floc": 0} if from_zero else {})))
+        return family(*family.fit(values[:, 0], **dict([("floc", 0), ("fscale", 1)][:n_bounds])))
     except (ValueError, RuntimeError) as error:
         raise InputError(
             f"{name} could not be fitted ({error}). Choose a family that covers the data."

@@ -13,18 +13,19 @@ from bayesresample.core.design import Design, Pool
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError
-from bayesresample.resampling import reliability
+from bayesresample.resampling import probes, reliability
+from bayesresample.resampling.binding import bind
 from bayesresample.resampling.bootstrap.standard_errors import with_formula_errors
 from bayesresample.resampling.draws import Draw
-from bayesresample.resampling.estimator import MOST_STORED, Estimator, Evaluate, bind
+from bayesresample.resampling.estimator import MOST_STORED, Estimator, Evaluate
 from bayesresample.resampling.schemes.arrangements import Arrangements
 from bayesresample.resampling.schemes.permutations import between_groups, pooled
-from bayesresample.resampling.schemes.units import Keyed, Ordinary, draw_with_replacement
+from bayesresample.resampling.schemes.plan import Plan
+from bayesresample.resampling.schemes.units import Keyed, draw_with_replacement, usual_plan
 from bayesresample.resampling.significance.permutation import less_null_value
-from bayesresample.resampling.significance.pvalues import Null, TestResult, check_options, conclude
+from bayesresample.resampling.significance.pvalues import check_options
+from bayesresample.resampling.significance.result import Null, TestResult, conclude
 from bayesresample.resampling.statistics.catalogue import NAMED
-
-_ABOUT_MEANS = ("t", "pooled_t", "welch_t", "f", "welch_f", "cohens_d", "hedges_g")
 
 
 def bootstrap_test(
@@ -76,13 +77,14 @@ def bootstrap_test(
     # Welch's t is the studentized difference where units are rows, and is quicker to compute.
     studentized = statistic is None and null == "means" and declared.n_groups <= 2 and not declared.is_plain
     usual = "mean" if studentized else _default_statistic(declared)
-    estimator = bind(declared, usual if statistic is None else statistic)
+    estimator = probes.with_distinct_copies(bind(declared, usual if statistic is None else statistic))
     estimator = less_null_value(estimator, null_value, allowed=True)
     reliability.check_defined(estimator)
     tested = estimator.design
     notes = reliability.design_doubts(tested)
     if null == "means":
         plan, claim = _shifted(estimator, total, seed, null_value)
+        plan = plan.for_pivots if studentized else plan
     else:
         plan = _Pooled(tested, total, seed)
         claim = "the groups have the same distribution"
@@ -120,25 +122,14 @@ def _studentized(estimator: Estimator, draws: Sequence[Draw]) -> np.ndarray:
         return np.where(values == 0, 0, values / errors)
 
 
-def _is_location(estimator: Estimator) -> bool:
-    """Whether a one-sample statistic moves with the data. A callable is tried."""
-    statistic, design = estimator.statistic, estimator.design
-    if statistic.compiled or statistic.n_groups != 1 or statistic.components:
-        return statistic.location
-    own = replace(estimator, contrast=None)
-    step = max(np.ptp(column.astype(float)) for column in design.columns) or 1.0
-    moved = replace(own, design=replace(design, columns=tuple(column + step for column in design.columns)))
-    return bool(np.allclose(moved.estimate - own.estimate, step, rtol=1e-5, atol=0))
-
-
-def _shifted(estimator: Estimator, total: int, seed: int, null_value: float) -> tuple[Keyed, str]:
+def _shifted(estimator: Estimator, total: int, seed: int, null_value: float) -> tuple[Plan, str]:
     design, statistic = estimator.design, estimator.statistic
     if not design.is_numeric:
         raise InputError(
             'null="means" shifts the values, so it needs numeric columns. Name them with value=.'
         )
-    is_location = statistic.n_columns == 1 and _is_location(estimator)
-    if statistic.compiled and not is_location and statistic.name not in _ABOUT_MEANS:
+    is_location = statistic.n_columns == 1 and probes.is_location(estimator)
+    if statistic.compiled and not is_location and not statistic.about_means:
         raise InputError(
             f'Equal means say nothing about the {statistic.name!r}. Use null="distributions", '
             "permutation_test, or an interval from bootstrap."
@@ -155,7 +146,7 @@ def _shifted(estimator: Estimator, total: int, seed: int, null_value: float) -> 
     claim = (
         f"the groups have the same {what}" if design.n_groups > 1 else f"the {what}{within} is {null_value:g}"
     )
-    return Ordinary(replace(design, columns=columns), total, seed), claim
+    return usual_plan(replace(design, columns=columns), total, seed), claim
 
 
 class _Pooled(Keyed):
@@ -166,6 +157,11 @@ class _Pooled(Keyed):
             raise InputError('null="distributions" needs independent groups. For pairs use permutation_test.')
         super().__init__(design, total, seed)
         self.pool, groups = pooled(design)
+        if design.stratum is not None and np.median(np.diff(self.pool.strata)) < 10:
+            raise InputError(
+                'null="distributions" rejects too often in strata of under 10 units. permutation_test tests '
+                "the same null exactly."
+            )
         self.slots = [
             np.append(0, np.cumsum(groups == group))[self.pool.strata] for group in range(design.n_groups)
         ]

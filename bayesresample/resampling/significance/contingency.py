@@ -15,7 +15,8 @@ from bayesresample.core.seeds import Rng, child_generator, resolve_seed
 from bayesresample.errors import InputError
 from bayesresample.resampling.estimator import MOST_STORED
 from bayesresample.resampling.significance.fixed_margins import CellScores, Margins
-from bayesresample.resampling.significance.pvalues import Tails, TestResult
+from bayesresample.resampling.significance.pvalues import Tails
+from bayesresample.resampling.significance.result import TestResult
 
 MOST_CELLS, MOST_TOTAL, MOST_LISTED = 1_000_000, 999_999_999, 2_000_000
 

@@ -9,17 +9,18 @@ from typing import Any, Unpack
 import numpy as np
 
 from bayesresample.core.checks import check_choice, check_count
-from bayesresample.core.declare import DesignOptions, declare
+from bayesresample.core.declare import DesignOptions
 from bayesresample.core.design import Design
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import DegenerateWarning, InputError, warn
 from bayesresample.resampling import reliability
-from bayesresample.resampling.estimator import MOST_STORED, Estimator, bind
+from bayesresample.resampling.binding import bind, declare_for
+from bayesresample.resampling.estimator import MOST_STORED, Estimator
 from bayesresample.resampling.schemes import permutations
 from bayesresample.resampling.schemes.arrangements import Arrangements
-from bayesresample.resampling.significance.pvalues import Null, TestResult, check_options, conclude
-from bayesresample.resampling.statistics.catalogue import NAMED
+from bayesresample.resampling.significance.pvalues import check_options
+from bayesresample.resampling.significance.result import Null, TestResult, conclude
 from bayesresample.resampling.statistics.ranks import midranks
 
 SCHEMES = ("groups", "signs", "association", "order")
@@ -34,7 +35,7 @@ def permutation_test(
     n_resamples: int = 9999,
     exact: bool | None = None,
     null_value: float = 0.0,
-    contrast: str | None = "difference",
+    contrast: str | None = "auto",
     adjust: str | None = "max-t",
     rng: Rng = None,
     workers: int | None = None,
@@ -78,7 +79,7 @@ def permutation_test(
     check_options(alternative, adjust)
     total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
     seed = resolve_seed(rng)
-    declared = declare(data, **design)
+    declared = declare_for(data, statistic, scheme == "order", **design)
     if scheme == "association" and declared.paired and len(declared.columns) == 1:
         declared = declared.side_by_side()
     estimator = bind(
@@ -117,10 +118,10 @@ def permutation_test(
 def _ranked_once(estimator: Estimator) -> Estimator:
     """Rows keep their ranks however they are paired, so Spearman's correlation is Pearson's of the ranks."""
     design = estimator.design
-    if estimator.statistic is not NAMED["spearman"] or design.clustered:
+    if (of_ranks := estimator.statistic.of_ranks) is None or design.clustered:
         return estimator
     ranked = replace(design, columns=tuple(map(midranks, design.columns)))
-    return replace(estimator, design=ranked, statistic=replace(NAMED["correlation"], name="spearman"))
+    return replace(estimator, design=ranked, statistic=replace(of_ranks, name=estimator.statistic.name))
 
 
 def _default_statistic(design: Design, scheme: str | None) -> str:
@@ -148,12 +149,7 @@ def _is_numeric_text(column: np.ndarray) -> bool:
 
 
 def _default_scheme(estimator: Estimator) -> str:
-    if estimator.design.n_groups > 1:
-        return "groups"
-    if estimator.statistic.order_dependent:
-        return "order"
-    two_columns = estimator.statistic.n_columns > 1 and estimator.statistic.name != "ratio"
-    return "association" if two_columns else "signs"
+    return "groups" if estimator.design.n_groups > 1 else estimator.statistic.test
 
 
 def less_null_value(estimator: Estimator, null_value: float, allowed: bool) -> Estimator:

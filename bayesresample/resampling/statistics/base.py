@@ -1,7 +1,7 @@
 """What every statistic offers the engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -15,28 +15,56 @@ ALL_GROUPS = 0
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Statistic(ABC):
-    """Computed in two steps: each group is reduced on its own, and the reductions give the value."""
+    """Computed in two steps: each group is reduced on its own, and the reductions give the value.
+
+    What a statistic means is declared here, so that no caller need look at its name or its class.
+    """
 
     name: str
+    label: str = ""  # in a sentence, where the name will not do
+    joiner: str = "{0} and {1}"  # for the names of two columns
     n_columns: int = 1
     n_groups: int = 1  # 1, 2 or ALL_GROUPS
+    components: tuple[str, ...] | None = None  # the names of a vector's elements
+
+    neutral: float | None = None  # its value under no effect; for one column, on the differences of pairs
+    is_ratio: bool = False  # so that sizes multiply about the neutral value
+    is_mean: bool = False
+    about_means: bool = False  # equal means are its null
     location: bool = False  # moves with the data when they are shifted
-    positive: bool = False  # a scale, best studentized on the log scale
+    scale: int = 0  # the power of the data's spread that it is proportional to, if it measures spread
     distance: bool = False  # only large values speak against a null
-    order_dependent: bool = False
     linear: bool = False  # a slope or coefficient
-    slopes: tuple[int, ...] = ()  # the components that lean on a slope: least-squares ones, or correlations
-    means: tuple[int, ...] = ()  # the least-squares components that are weighted means of the outcome
+    smooth: bool = True  # leaving out one unit moves it a little, as the jackknife needs
+    order_dependent: bool = False
+    takes_weights: bool = True
+
+    studentized: bool = False  # whether its default interval is, where that can be done
+    interval: str = "bca"  # its default interval otherwise
+    classical: str | None = None  # the interval that a formula gives for independent rows
+    test: str = "signs"  # what a permutation test of one sample rearranges
+    population: Callable[..., np.ndarray] | None = None  # of a SciPy distribution, or of two with sizes
+
+    of_groups: "Statistic | None" = None  # the statistic whose ratio it is, if given groups for columns
+    of_ranks: "Statistic | None" = None  # the statistic that it is of the columns' ranks
+
     vectorized: bool = False  # takes the gathered rows of many replicates in one call
     scratch: int = 0  # the bytes that it works in for one replicate, where they are many
     cost: int = 1  # the work per row, against that of a mean
-    components: tuple[str, ...] | None = None  # the names of a vector's elements
 
     compiled: ClassVar[bool] = True  # safe on threads, and takes weights rather than gathered rows
 
     @property
     def has_error_formula(self) -> bool:
         return False
+
+    def default_interval(self, component: int) -> tuple[bool, str]:
+        """``studentized`` and ``interval``, for a statistic whose components may differ in them."""
+        return self.studentized, self.interval
+
+    def encoded(self, column: np.ndarray, name: str) -> np.ndarray:
+        """A column as the statistic counts it."""
+        return column
 
     def prepare(self, pool: Pool, columns: tuple[int, ...]) -> Any:
         """What can be worked out before any weights are known."""

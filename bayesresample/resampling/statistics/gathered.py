@@ -12,6 +12,7 @@ from bayesresample.core.design import Design
 from bayesresample.errors import InputError
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.statistics.base import ALL_GROUPS, Statistic
+from bayesresample.resampling.statistics.copies import Renaming, copy_numbers
 
 # What a sound function may raise on an unlucky resample. Anything else is a fault, and stops the run.
 _FAILURES = (ArithmeticError, ValueError, LookupError)
@@ -27,14 +28,17 @@ class _Rows:
 class Gathered(Statistic):
     function: Callable[..., Any]
     frame: Any = None  # if set, the one column holds row numbers into it
-    takes_weights: bool = False
+    renamings: tuple[tuple[int, Renaming], ...] = ()  # for the columns that hold IDs
     keys: tuple[Any, ...] | None = None  # of a function that returns a Series or a dict
 
     compiled: ClassVar[bool] = False
 
     def reduce(self, draw: Draw, columns: tuple[int, ...]) -> _Rows:
         if draw.observation:
-            return _Rows(draw.gather(columns), None)
+            gathered = draw.gather(columns)
+            for column, rename in () if self.frame is not None or draw.pool.is_made else self.renamings:
+                gathered[column] = list(map(rename, gathered[column], map(copy_numbers, draw.rows())))
+            return _Rows(gathered, None)
         weights = draw.weights[:, draw.pool.unit_of_row]
         values = [np.tile(draw.pool.columns[column], (len(draw), 1)) for column in columns]
         return _Rows(values, weights / weights.sum(axis=1, keepdims=True))
@@ -68,6 +72,8 @@ class Gathered(Statistic):
         # Repeated labels would make pandas pair each copy of a row with every other.
         resample = self.frame.take(rows)
         resample.index = self.frame.index[: len(rows)] if len(rows) <= len(self.frame) else range(len(rows))
+        for column, rename in self.renamings:
+            resample.isetitem(column, rename(resample.iloc[:, column].array, copy_numbers(rows)))
         return resample
 
     def _batch(self, samples: Sequence[np.ndarray], weights: Sequence[np.ndarray]) -> np.ndarray:
@@ -182,6 +188,7 @@ def from_callable(function: Callable[..., Any], design: Design) -> Gathered:
         n_columns=shape[0],
         n_groups=shape[1],
         frame=design.frame,
+        test="association" if shape[0] > 1 else "signs",
         vectorized=vectorized,
         takes_weights="weights" in parameters,
     )

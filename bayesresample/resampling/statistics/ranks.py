@@ -47,12 +47,12 @@ class WindowMean(Statistic):
 
     # From the total weight and the weight of one observation to the two ends of the window.
     window: Callable[[np.ndarray, float], tuple[np.ndarray, np.ndarray]]
-    smooth: bool
 
     def prepare(self, pool: Pool, columns: tuple[int, ...]) -> Sorted:
         return _sort(pool.columns[columns[0]], pool.unit_of_row)
 
     def reduce(self, draw: Draw, columns: tuple[int, ...]) -> np.ndarray:
+        draw = draw.compact()
         column = self.prepared(draw.pool, columns)
         weights = draw.weights
         out = np.empty(len(draw))

@@ -14,7 +14,7 @@ import numpy as np
 from bayesresample.core.design import Pool
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.statistics.base import Statistic
-from bayesresample.resampling.statistics.sum_kernels import add_weighted_sums, sum_products
+from bayesresample.resampling.statistics.sum_kernels import add_listed_sums, add_weighted_sums, sum_products
 
 # A term is the columns that are multiplied together: () counts rows, and (0, 1) is x times y.
 Term = tuple[int, ...]
@@ -89,7 +89,10 @@ class Smooth(Statistic):
             return _of_made_values(draw, columns)
         features, centres = self.prepared(draw.pool, columns)
         sums = np.zeros((len(self.terms), len(draw)))
-        add_weighted_sums(features, draw.weights, sums)
+        if draw.is_sparse:
+            add_listed_sums(features[0], draw.chosen, sums)
+        else:
+            add_weighted_sums(features, draw.weights, sums)
         return Moments(self.terms, list(sums), centres, draw.observation)
 
     def finish(self, reductions: Sequence[Moments]) -> np.ndarray:
@@ -178,7 +181,7 @@ def one_way_f(*groups: Moments) -> np.ndarray:
 def welch_f(*groups: Moments) -> np.ndarray:
     """Welch's (1951) analysis of variance, which lets the groups' variances differ."""
     # A group with no spread gets a weight that is overwhelming but finite.
-    floor = 1e-12 * pooled_variance(*groups).real + 1e-100
+    floor = 1e-12 * pooled_variance(*groups).real + 1e-250
     precisions = [group.weight / (group.variance + floor) for group in groups]
     k, total = len(groups), sum(precisions)
     imbalance = sum((1 - p / total) ** 2 / group.df for p, group in zip(precisions, groups, strict=True))

@@ -32,6 +32,15 @@ def add_weighted_sums(features: np.ndarray, weights: np.ndarray, sums: np.ndarra
 
 
 @summing_kernel
+def add_listed_sums(features: np.ndarray, units: np.ndarray, sums: np.ndarray) -> None:
+    """The same over lists of units, (replicate, slot), whose features are (feature, unit)."""
+    for k in range(len(features)):
+        for r in range(len(units)):
+            for unit in units[r]:
+                sums[k, r] += features[k, unit]
+
+
+@summing_kernel
 def add_multiple(total: np.ndarray, kept: bool, factor: float, values: np.ndarray) -> None:
     for k in range(len(values)):
         total[k] = (total[k] if kept else 0.0) + factor * values[k]
