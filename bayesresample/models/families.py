@@ -13,14 +13,17 @@ FITTED = ("gaussian", "binomial", "poisson")
 FAMILIES = (*FITTED, "negative_binomial")
 
 
+def is_counts(outcome: np.ndarray) -> bool:
+    return bool((outcome >= 0).all() and (outcome == np.round(outcome)).all())
+
+
 def suggest_family(outcome: np.ndarray) -> str:
     """Whole numbers are counts if they come near zero for their spread. Test scores, say, do not."""
     if is_binary(outcome):
         return "binomial"
-    whole = (outcome >= 0).all() and (outcome == np.round(outcome)).all()
     return (
         "poisson"
-        if whole and outcome.mean() <= (3 if outcome.min() == 0 else 2) * outcome.std()
+        if is_counts(outcome) and outcome.mean() <= (3 if outcome.min() == 0 else 2) * outcome.std()
         else "gaussian"
     )
 
@@ -30,18 +33,22 @@ def read_outcome(matrices: Matrices, family: str, weights: np.ndarray) -> tuple[
     check_choice("family", family, (*FAMILIES, "auto"))
     columns, names = matrices.outcome, matrices.outcome_names
     y = columns[:, -1]
-    if columns.shape[1] > 1 or matrices.is_categorical:
-        family = "binomial" if family == "auto" else family
-        if family != "binomial" or columns.shape[1] != 2:
+    if columns.shape[1] == 2:
+        if family not in ("binomial", "auto"):
             raise InputError(
                 f"The outcome has the columns {listing(names)}. It must be one number or, with "
                 'family="binomial", two categories or successes + failures.'
             )
+        if columns.min() < 0:
+            raise InputError(
+                f"A count cannot be negative, but {names[columns.min(axis=0).argmin()]} has "
+                f"{columns.min():g}. Give the successes, and then the failures."
+            )
         trials = columns.sum(axis=1)
         y = y if matrices.is_categorical else columns[:, 0] / np.where(trials == 0, 1, trials)
-        weights = weights * trials
+        return "binomial", y, weights * trials
     family = suggest_family(y) if family == "auto" else family
-    check_outcome(family, np.where(weights < 0, -1, y), names[0])
+    check_outcome(family, y, names[0])
     return family, y, weights
 
 

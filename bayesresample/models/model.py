@@ -131,7 +131,7 @@ class Model:
             }
 
     def new_rows(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        x, offset = self.formula.new_rows(self.matrices.spec, table)
+        x, offset = self.matrices.encoding.new_rows(table)
         if self.offset_column is None:
             return x, offset
         if not isinstance(self.offset_column, str):
@@ -141,14 +141,36 @@ class Model:
         return x, offset + as_numbers(find_column(table, self.offset_column, "offset"))
 
 
+def _basis(matrices: Matrices) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        return orthogonal_basis(matrices.x, matrices.terms)
+    except InputError as error:
+        if not any("[False]" in term for term in matrices.terms):
+            raise
+        raise InputError(
+            f"{error} As in R, a condition in an interaction has a column for False too. To multiply by it, "
+            "write as.numeric(condition)."
+        ) from None
+
+
 def build_model(formula: Formula, rows: Rows, family: str, offset_column: Any = None) -> Model:
-    matrices = formula.matrices(rows.table)
+    if groups := formula.right.groups:
+        raise InputError(
+            f"Group terms such as (1 | {groups[0].name}) cannot be fitted. Leave them out, and pass "
+            f"cluster={groups[0].by[0]!r} to allow for the groups. For a condition write I(a | b)."
+        )
+    matrices = formula.matrices(rows.table, rows.positions, binomial=family == "binomial")
+    if family == "auto" and formula.addends and families.is_counts(matrices.outcome):
+        raise InputError(
+            f"{matrices.outcome_names[0]} may be a sum, or successes and failures. Put a sum in I(), or pass "
+            'family="binomial".'
+        )
     family, y, weights = families.read_outcome(matrices, family, rows.weights)
     fitted = "poisson" if family == "negative_binomial" else family
     offset = matrices.offset + rows.numbers("offset", 0.0)
     glm = Glm(
         fitted,
-        *orthogonal_basis(matrices.x, matrices.terms),
+        *_basis(matrices),
         np.array(y),
         np.array(weights),
         offset,

@@ -139,7 +139,7 @@ def test_transforms_are_learnt_on_training_rows():
     )
     assert np.isfinite(br.cross_validate("y ~ bs(x, df=4)", table, rng=1).score)
     with pytest.raises(br.InputError, match="leak"):
-        br.cross_validate("y ~ I(x > x.median())", table)
+        br.cross_validate("y ~ x.rank()", table)
 
 
 def test_a_category_that_training_never_saw():

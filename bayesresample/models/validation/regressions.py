@@ -65,17 +65,19 @@ def formula_predictions(model: Model, task: Task) -> Predictions:
         raise InputError(
             f"{formula.text!r} has another outcome than the first model, so their scores cannot be compared."
         )
-    if not formula.is_row_by_row(model.matrices, table):
+    if not model.matrices.encoding.is_row_by_row:
         raise InputError(
             f"In {formula.text!r} a row's value depends on the other rows, so test rows would leak into "
             "training. Use center(), scale(), poly() or bs(), which are learnt on the training rows alone."
         )
-    if model.matrices.spec is None or not model.matrices.spec.transform_state:
+    if not model.matrices.encoding.has_learnt:
         return _glm_predictions(glm, task)
 
     def predict(block: slice) -> list[Predicted]:
-        x = formula.relearnt(model.matrices, table, task.folds.masks(block)[0][0] > 0)
-        return _predict_splits(replace(glm, basis=orthogonal_basis(x, model.terms)[0]), task, block)
+        x, offset = model.matrices.encoding.relearnt(table, task.folds.masks(block)[0][0] > 0)
+        offset += glm.offset - model.matrices.offset
+        relearnt = replace(glm, basis=orthogonal_basis(x, model.terms)[0], offset=offset)
+        return _predict_splits(relearnt, task, block)
 
     return task.gather(predict, 1, compiled=False)
 
