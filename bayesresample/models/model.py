@@ -1,8 +1,10 @@
 """A formula, a family and a design, checked against the data."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -142,15 +144,19 @@ class Model:
 
 
 def _basis(matrices: Matrices) -> tuple[np.ndarray, np.ndarray]:
+    """Where there is none, the message adds what in the formula is the likely cause."""
     try:
         return orthogonal_basis(matrices.x, matrices.terms)
     except InputError as error:
-        if not any("[False]" in term for term in matrices.terms):
-            raise
-        raise InputError(
-            f"{error} As in R, a condition in an interaction has a column for False too. To multiply by it, "
-            "write as.numeric(condition)."
-        ) from None
+        uses = Counter(chain(*matrices.encoding.sources.values()))
+        if len(matrices.x) <= len(matrices.terms) < 2 * max(uses.values(), default=0):
+            raise InputError(f"{error} Most come from {uses.most_common(1)[0][0]!r}.") from None
+        if any("[False]" in term for term in matrices.terms):
+            raise InputError(
+                f"{error} As in R, a condition in an interaction has a column for False too. To multiply by "
+                "it, write as.numeric(condition)."
+            ) from None
+        raise
 
 
 def build_model(formula: Formula, rows: Rows, family: str, offset_column: Any = None) -> Model:

@@ -399,6 +399,7 @@ def test_the_limit_on_rows_falls_with_the_columns():
         ("y ~ lg(x)", "Did you mean 'log'"),
         ("y ~ rcs(x)", "ns(x, 4)"),
         ("y ~ x(z + k)", "'x' is a column, not a function"),
+        ("y ~ z + factor(x)", "121 coefficients. A regression needs more rows than that. Most come from 'x'"),
         ("y ~ 0 + offset(z)", "has no terms"),
         ("y ~ x + x ** 2", "write I(x**2)"),
         ("y ~ (x:z)^2", "For a power"),

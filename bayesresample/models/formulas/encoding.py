@@ -97,6 +97,7 @@ class Predictors:
 
 def encode(right: Terms, table: pd.DataFrame, order: np.ndarray | None = None) -> Predictors:
     """The matrix of complete rows, in any given ``order`` of them. Group terms are no part of it."""
+    check_size(len(table), right.intercept + len(right.terms), "its many terms")
     learnt, values, held = {}, {}, 0
     for variable in right.variables:
         own, values[variable] = learn(variable, table)
@@ -192,9 +193,8 @@ def _numeric_factor(columns: dict[Any, Any], spans_intercept: bool) -> Any:
 
 def _sources(spec: Any, right: Terms) -> dict[str, list[Any]]:
     sources = {}
-    for term, positions in zip(
-        [()] * right.intercept + list(right.terms), spec.term_indices.values(), strict=True
-    ):
+    terms = [()] * right.intercept + list(right.terms)
+    for term, positions in zip(terms, spec.term_indices.values(), strict=True):
         if not positions:
             raise InputError(f"{term_name(term)} adds nothing to the terms before it. Leave it out.")
         for name in (spec.column_names[k] for k in positions):

@@ -114,18 +114,7 @@ def parse(text: Any, table: Any) -> Formula:
         raise InputError(f'formula={text!r} must be text with one tilde, such as "y ~ x + group".')
     with _within_depth():
         left, right = (syntax.read(side, scope.columns) for side in sides)
-        addends: list[ast.expr]
-        match left:
-            case ast.Call(ast.Name("cbind"), [successes, failures], []):
-                outcome, addends = [successes, failures], []
-            case ast.Call(ast.Name("cbind"), [], [successes, failures]):
-                outcome, addends = [successes.value, failures.value], []
-            case ast.BinOp(first, ast.Add(), second) if not syntax.is_bracketed(left) and not _is_long_sum(
-                first
-            ):
-                outcome, addends = [left], [first, second]
-            case _:
-                outcome, addends = [left], []
+        outcome, addends = _left_side(left)
         variables = tuple(map(scope.variable, outcome))
         on_left = columns_of(variables)
         terms = expand(right, scope, (name for name in table.columns if name not in on_left))
@@ -135,8 +124,16 @@ def parse(text: Any, table: Any) -> Formula:
     return formula
 
 
-def _is_long_sum(first: ast.expr) -> bool:
-    return isinstance(first, ast.BinOp) and isinstance(first.op, ast.Add) and not syntax.is_bracketed(first)
+def _left_side(left: ast.expr) -> tuple[list[ast.expr], list[ast.expr]]:
+    """The outcome's one or two expressions, and the two addends if it is a bare ``a + b``."""
+    match left:
+        case ast.Call(ast.Name("cbind"), counts, named) if {len(counts), len(named)} == {0, 2}:
+            return [*counts, *(count.value for count in named)], []
+        case ast.BinOp(ast.BinOp(op=ast.Add()) as first, ast.Add()) if not syntax.is_bracketed(first):
+            return [left], []
+        case ast.BinOp(first, ast.Add(), second) if not syntax.is_bracketed(left):
+            return [left], [first, second]
+    return [left], []
 
 
 def parse_terms(text: Any, table: Any) -> Terms:
