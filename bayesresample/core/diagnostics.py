@@ -61,7 +61,9 @@ class Convergence:
     problems: Sequence[str]
 
 
-def diagnose(draws: np.ndarray, labels: Sequence[object], *, progress: bool | None = False) -> "pd.DataFrame":
+def diagnose(
+    draws: np.ndarray, labels: Sequence[object], *, progress: bool | None = False, ess: bool = True
+) -> "pd.DataFrame":
     """R-hat and effective sample sizes of draws shaped (chain, draw, variable).
 
     They are NaN for a variable on which some chain never moves. ArviZ would count such draws in full.
@@ -78,8 +80,9 @@ def diagnose(draws: np.ndarray, labels: Sequence[object], *, progress: bool | No
                 rows = block.start + np.flatnonzero(moving)
                 if len(draws) > 1:
                     table[rows, 0] = array_stats.rhat(values)
-                table[rows, 1] = array_stats.ess(values, method="bulk")
-                table[rows, 2] = array_stats.ess(values, method="tail", prob=(0.05, 0.95))
+                if ess:
+                    table[rows, 1] = array_stats.ess(values, method="bulk")
+                    table[rows, 2] = array_stats.ess(values, method="tail", prob=(0.05, 0.95))
             bar.advance(block.stop - block.start)
     return pd.DataFrame(table, index=pd.Index(labels, name="variable"), columns=COLUMNS)
 
@@ -127,13 +130,15 @@ def judge(
     tables, excused = [], []
     for name, variable in variables.items():
         draws = variable.flat
-        tables.append(diagnose(draws, variable.labels(name), progress=progress))
+        tables.append(
+            diagnose(draws, variable.labels(name), progress=progress, ess=not (sampling and sampling.fault))
+        )
         excused.append(variable.may_be_constant & (draws.min(axis=(0, 1)) == draws.max(axis=(0, 1))))
     table = pd.concat(tables)
     if sampling is None:
         return Convergence(table, [])
     if sampling.fault:
-        return Convergence(table.assign(ess_bulk=np.nan, ess_tail=np.nan), [sampling.fault])
+        return Convergence(table, [sampling.fault])
     divergences = 0 if sampling.divergences is None else int(sampling.divergences.sum())
     return Convergence(table, shortfalls(table[~np.concatenate(excused)], divergences))
 

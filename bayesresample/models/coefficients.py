@@ -11,7 +11,7 @@ from bayesresample.core.derived import Derived
 from bayesresample.core.design import Pool
 from bayesresample.models import families
 from bayesresample.models.glm import Fits, Glm
-from bayesresample.models.glm_kernels import MODEL_COVARIANCE, NO_COVARIANCE, SANDWICH
+from bayesresample.models.glm_kernels import MODEL_ERRORS, NO_ERRORS, SANDWICH
 from bayesresample.models.model import Model
 from bayesresample.models.rebalancing import Balancer, log_odds_shift, success_class
 from bayesresample.resampling.bootstrap.replicates import BootstrapRun
@@ -63,7 +63,7 @@ class Coefficients(Statistic):
     @classmethod
     def of(cls, model: Model, balancer: Balancer | None) -> "Coefficients":
         glm, p = model.glm, len(model.terms)
-        cost = (p * p // 4 + 2 * p) * (1 if glm.family == "gaussian" else 5) + 100 * bool(balancer)
+        cost = glm.cost + 100 * bool(balancer)
         whole = cls(name=model.title, linear=True, cost=cost, glm=glm, matrix=glm.to_terms, balancer=balancer)
         return whole.derived(Derived(model.title, model.terms, np.eye(p)))
 
@@ -74,12 +74,12 @@ class Coefficients(Statistic):
             return replace(named, function=derived.rule)
         return replace(named, matrix=derived.rule @ self.matrix)
 
-    def reduce(self, draw: Draw, columns: tuple[int, ...], covariance: int = NO_COVARIANCE) -> Fits:
+    def reduce(self, draw: Draw, columns: tuple[int, ...], errors: int = NO_ERRORS) -> Fits:
         counts = draw.weights
         return self.glm.fit(
             counts,
             y=draw.pool.columns[0],
-            covariance=covariance,
+            errors=(errors, self.matrix) if errors else None,
             **rebalanced(self.glm, self.balancer, counts),
         )
 
@@ -114,8 +114,8 @@ class RegressionRun(BootstrapRun):
         assert isinstance(statistic, Coefficients)
         # Where the scheme takes the model's errors at their word, so does the studentizing.
         trusts_model = isinstance(self.plan, NewResiduals | NewOutcomes)
-        fits = statistic.reduce(draws[0], (0,), MODEL_COVARIANCE if trusts_model else SANDWICH)
-        return np.hstack([fits.values(statistic.matrix), fits.errors(statistic.matrix)])
+        fits = statistic.reduce(draws[0], (0,), MODEL_ERRORS if trusts_model else SANDWICH)
+        return np.hstack([fits.values(statistic.matrix), fits.errors])
 
     @cached_property
     def all_replicates(self) -> np.ndarray:

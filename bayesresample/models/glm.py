@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from bayesresample.core.checks import listing
 from bayesresample.core.columns import check_magnitude
@@ -13,7 +13,10 @@ from bayesresample.core.design import Pool
 from bayesresample.core.parallel import spans
 from bayesresample.errors import InputError
 from bayesresample.models import families, glm_kernels
-from bayesresample.models.glm_kernels import NO_COVARIANCE, PADDING, TILE, Problem, Room
+from bayesresample.models.glm_kernels import MODEL_ERRORS, NO_ERRORS, PADDING, TILE, Columns, Objective, Room
+
+# With fewer columns that are mostly zeros, treating them apart saves too little.
+_FEWEST_SPARSE = 16
 
 
 class Fits(NamedTuple):
@@ -21,7 +24,7 @@ class Fits(NamedTuple):
 
     coefficients: np.ndarray
     directions: np.ndarray  # towards an infinite estimate; zero where it is finite
-    covariances: np.ndarray
+    errors: np.ndarray  # of the linear functions that were asked for
 
     def values(self, matrix: np.ndarray) -> np.ndarray:
         """Linear functions of the coefficients: infinite where they change along the direction."""
@@ -34,11 +37,6 @@ class Fits(NamedTuple):
                 np.abs(slopes) > least, np.copysign(np.inf, slopes), values[separated]
             )
         return values
-
-    def errors(self, matrix: np.ndarray) -> np.ndarray:
-        p = matrix.shape[1]
-        half = (self.covariances.reshape(-1, p) @ matrix.T).reshape(-1, p, len(matrix))
-        return np.sqrt(np.maximum(np.einsum("rpm,mp->rm", half, matrix), 0))
 
 
 def orthogonal_basis(x: np.ndarray, terms: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -72,6 +70,12 @@ def _explain_collinearity(r: np.ndarray, lost: int, terms: tuple[str, ...]) -> N
     raise InputError(f"The predictors are collinear: {terms[lost]!r} {what}. Leave it out of the formula.")
 
 
+def _columns(few: sparse.csr_array, dense: np.ndarray) -> Columns:
+    spare = -len(dense) % PADDING
+    padded = np.ascontiguousarray(np.pad(dense.T, [(0, 0), (0, spare)]) if spare else dense.T)
+    return Columns(few.shape[1], few.indptr.astype(np.intp), few.indices.astype(np.uint32), few.data, padded)
+
+
 @dataclass(frozen=True, eq=False)
 class Glm:
     """The rows are those of a pool, in its order."""
@@ -85,11 +89,32 @@ class Glm:
     pool: Pool
 
     @cached_property
-    def _padded_basis(self) -> np.ndarray:
-        spare = -len(self.y) % PADDING
-        return np.ascontiguousarray(
-            np.hstack([self.basis.T, np.zeros((self.basis.shape[1], spare))]) if spare else self.basis.T
-        )
+    def _dense(self) -> Columns:
+        return _columns(sparse.csr_array((0, 0)), self.basis)
+
+    @cached_property
+    def _working(self) -> tuple[Columns, np.ndarray | None]:
+        """The columns to fit and, unless they are the basis, the map from their coefficients to its."""
+        n, p = self.basis.shape
+        if p <= _FEWEST_SPARSE:
+            return self._dense, None
+        x = self.basis @ np.linalg.inv(self.to_terms)
+        x /= np.sqrt(np.einsum("ij,ij->j", x, x) / n)
+        x[np.abs(x) < 1e-10] = 0  # What is only rounding.
+        is_sparse = np.count_nonzero(x, axis=0) < n / 8
+        if is_sparse.sum() < _FEWEST_SPARSE:
+            return self._dense, None
+        dense = np.linalg.qr(x[:, ~is_sparse])[0] * np.sqrt(n)
+        to_basis = self.basis.T @ np.hstack([x[:, is_sparse], dense]) / n
+        if np.linalg.cond(to_basis) > 1e3:
+            return self._dense, None
+        return _columns(sparse.csr_array(x[:, is_sparse]), dense), to_basis
+
+    @property
+    def cost(self) -> int:
+        """The work of one fit for each row, against that of a mean."""
+        p = len(self._working[0].dense) + len(self._working[0].entries) // len(self.y)
+        return (p * p // 4 + 2 * p + 1) * (1 if self.family == "gaussian" else 5)
 
     def level(self, weights: np.ndarray) -> float:
         """Nearly the intercept of a constant model. Half a pseudo-observation keeps it finite."""
@@ -107,11 +132,14 @@ class Glm:
         """The coefficients that come nearest to that level everywhere."""
         return self.level(weights) * self.basis.mean(axis=0)
 
-    def problem(self, start: np.ndarray, ridge: float = 0.0) -> Problem:
-        eta = np.zeros(self._padded_basis.shape[1])
+    def problem(self, start: np.ndarray, ridge: float = 0.0) -> Objective:
+        """From these coefficients, towards which any ``ridge`` pulls equally in every direction."""
+        columns, to_basis = (self._dense, None) if ridge else self._working
+        eta = np.zeros(columns.dense.shape[1])
         eta[: len(self.y)] = self.basis @ start + self.offset
+        start = start if to_basis is None else np.linalg.solve(to_basis, start)
         family = families.FITTED.index(self.family)
-        return Problem(self._padded_basis, start, eta, self.pool.unit_of_row, self.pool.strata, family, ridge)
+        return Objective(columns, start, eta, self.pool.unit_of_row, self.pool.strata, family, ridge)
 
     def fit(
         self,
@@ -120,47 +148,47 @@ class Glm:
         y: np.ndarray | None = None,
         weights: np.ndarray | None = None,
         shifts: np.ndarray | float = 0.0,
-        covariance: int = NO_COVARIANCE,
-        problem: Problem | None = None,
+        errors: tuple[int, np.ndarray] | None = None,
+        problem: Objective | None = None,
     ) -> Fits:
-        """Fit under ``counts`` (replicate, unit), from the estimate unless ``problem`` says otherwise."""
+        """Fit under ``counts`` (replicate, unit), from the estimate unless ``problem`` says otherwise.
+
+        ``errors`` asks for a kind of standard error, of the linear functions that are a matrix's rows.
+        """
         y, weights = (
             np.require(np.atleast_2d(given), float, ["C", "W"])
             for given in (self.y if y is None else y, self.weights if weights is None else weights)
         )
-        count = max(len(y), len(weights), len(counts))
-        p, padded = self._padded_basis.shape
+        count, p = max(len(y), len(weights), len(counts)), self.basis.shape[1]
+        problem = problem or self._near_estimate
+        kind, functions = errors or (NO_ERRORS, np.empty((0, p)))
+        to_basis = self._working[1] if problem.columns.n_sparse else None
+        functions = np.array((functions if to_basis is None else functions @ to_basis).T, order="C")
         plain = self.pool.offsets is None and len(self.pool.strata) == 2
-        units = 0 if plain or covariance != glm_kernels.SANDWICH else self.pool.n_units
+        units = 0 if plain or kind != glm_kernels.SANDWICH else self.pool.n_units
         room = Room(
-            np.zeros((6, padded)),
-            np.zeros((4, p, p)),
-            np.zeros((2, p)),
-            np.zeros(TILE),
-            np.zeros((p, units)),
-            np.zeros(units),
+            rows=np.zeros((6, len(problem.start_eta))),
+            squares=np.zeros((2, p, p)),
+            vectors=np.zeros((2, p)),
+            solved=np.zeros(functions.shape),
+            tile=np.zeros(TILE),
+            unit_scores=np.zeros((p, units)),
+            unit_weights=np.zeros(units),
         )
-        fits = Fits(
-            np.empty((count, p)), np.zeros((count, p)), np.full((count * bool(covariance), p, p), np.nan)
-        )
+        found, variances = np.zeros((2, count, p)), np.full((count, functions.shape[1]), np.nan)
+        shifts = np.zeros(count) + shifts
         glm_kernels.fit_many(
-            problem or self._near_estimate,
-            room,
-            y,
-            weights,
-            counts,
-            np.zeros(count) + shifts,
-            covariance,
-            *fits,
+            problem, room, y, weights, counts, shifts, kind, functions, found[0], found[1], variances
         )
-        return fits
+        coefficients, directions = found if to_basis is None else found @ to_basis.T
+        return Fits(coefficients, directions, np.sqrt(np.maximum(variances, 0)))
 
     @property
     def everyone(self) -> np.ndarray:
         return np.ones((1, self.pool.n_units), dtype=np.uint8)
 
     @cached_property
-    def from_constant(self) -> Problem:
+    def from_constant(self) -> Objective:
         return self.problem(self.constant(self.weights))
 
     @cached_property
@@ -172,13 +200,13 @@ class Glm:
         return not (self.first_fit.directions.any() or np.isnan(self.first_fit.coefficients).any())
 
     @cached_property
-    def _near_estimate(self) -> Problem:
+    def _near_estimate(self) -> Objective:
         return self.problem(self.first_fit.coefficients[0]) if self.has_estimate else self.from_constant
 
     @cached_property
     def estimate(self) -> Fits:
-        """A second fit polishes the last digits, and takes the model's covariance at the peak itself."""
-        return self.fit(self.everyone, covariance=glm_kernels.MODEL_COVARIANCE)
+        """A second fit polishes the last digits, and takes the terms' standard errors at the peak itself."""
+        return self.fit(self.everyone, errors=(MODEL_ERRORS, self.to_terms))
 
     @cached_property
     def eta(self) -> np.ndarray:

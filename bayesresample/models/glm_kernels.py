@@ -3,6 +3,9 @@
 The predictors arrive as an orthogonal basis, so the normal equations are well conditioned however the
 user's columns are scaled. Arrays over rows are padded with zeros to a multiple of `PADDING`, and
 matrices are stored a column to a row, so that every inner loop runs on vector instructions.
+
+The columns of a factor with many levels may instead arrive as they are, mostly zeros. They then come first,
+where they keep Cholesky's factor mostly zeros too, and zeros are skipped throughout.
 """
 
 from typing import NamedTuple
@@ -12,13 +15,23 @@ import numpy as np
 from bayesresample.core.compiled import summing_kernel
 
 GAUSSIAN, BINOMIAL, POISSON = range(3)
-NO_COVARIANCE, MODEL_COVARIANCE, SANDWICH = range(3)
+NO_ERRORS, MODEL_ERRORS, SANDWICH = range(3)
 PADDING, TILE = 32, 256
 _MOST_STEPS, _SMALL_STEP, _SMALL_PIVOT = 200, 1e-5, 1e-11
 
 
-class Problem(NamedTuple):
-    basis: np.ndarray  # (term, padded row)
+class Columns(NamedTuple):
+    """The predictors: the sparse ones by row, and then the dense ones."""
+
+    n_sparse: int
+    starts: np.ndarray  # of each row's entries, then the end
+    places: np.ndarray  # the column of each entry, ascending within a row
+    entries: np.ndarray
+    dense: np.ndarray  # (term, padded row)
+
+
+class Objective(NamedTuple):
+    columns: Columns
     start: np.ndarray  # coefficients near the answer
     start_eta: np.ndarray  # their linear predictor, with the offset
     unit: np.ndarray  # of each row
@@ -31,8 +44,9 @@ class Room(NamedTuple):
     """Working space."""
 
     rows: np.ndarray  # (6, padded row)
-    squares: np.ndarray  # (4, term, term)
+    squares: np.ndarray  # (2, term, term)
     vectors: np.ndarray  # (2, term)
+    solved: np.ndarray  # (term, linear function)
     tile: np.ndarray
     unit_scores: np.ndarray  # (term, unit); empty where rows are units in one stratum
     unit_weights: np.ndarray
@@ -56,6 +70,18 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
+
+
+@summing_kernel
+def _add_multiple(total: np.ndarray, factor: float, values: np.ndarray) -> None:
+    for i in range(len(total)):
+        total[i] += factor * values[i]
+
+
+@summing_kernel
+def _add_products(total: np.ndarray, factor: float, a: np.ndarray, b: np.ndarray) -> None:
+    for i in range(len(total)):
+        total[i] += factor * a[i] * b[i]
 
 
 @summing_kernel
@@ -87,9 +113,9 @@ def _weigh(family: int, rows: np.ndarray, along: float) -> float:
 
 
 @summing_kernel
-def _gram(columns: np.ndarray, weights: np.ndarray, tile: np.ndarray, out: np.ndarray) -> None:
-    """The lower triangle of X'WX, four entries at a time."""
-    p = len(columns)
+def _dense_gram(columns: np.ndarray, weights: np.ndarray, tile: np.ndarray, out: np.ndarray) -> None:
+    """The lower triangle of X'WX, four entries at a time, in the last rows and columns of ``out``."""
+    p, first = len(columns), len(out) - len(columns)
     out[:] = 0.0
     for start in range(0, len(weights), TILE):
         weight = weights[start : start + TILE]
@@ -109,7 +135,41 @@ def _gram(columns: np.ndarray, weights: np.ndarray, tile: np.ndarray, out: np.nd
                     sum_d += tile[i] * d[i]
                 for extra, total in enumerate((sum_a, sum_b, sum_c, sum_d)):
                     if k + extra <= j:
-                        out[j, k + extra] += total
+                        out[first + j, first + k + extra] += total
+
+
+@summing_kernel
+def _gram(x: Columns, weights: np.ndarray, tile: np.ndarray, out: np.ndarray) -> None:
+    _dense_gram(x.dense, weights, tile, out)
+    for i in range(len(x.starts) - 1):
+        for a in range(x.starts[i], x.starts[i + 1]):
+            column, weighted = x.places[a], weights[i] * x.entries[a]
+            for b in range(x.starts[i], a + 1):
+                out[column, x.places[b]] += weighted * x.entries[b]
+            for j in range(len(x.dense)):
+                out[x.n_sparse + j, column] += weighted * x.dense[j, i]
+
+
+@summing_kernel
+def _score(x: Columns, residual: np.ndarray, out: np.ndarray) -> None:
+    out[:] = 0.0
+    for i in range(len(x.starts) - 1):
+        for a in range(x.starts[i], x.starts[i + 1]):
+            out[x.places[a]] += x.entries[a] * residual[i]
+    for j in range(len(x.dense)):
+        out[x.n_sparse + j] = _dot(x.dense[j], residual)
+
+
+@summing_kernel
+def _spread_step(x: Columns, step: np.ndarray, change: np.ndarray) -> None:
+    for start in range(0, len(change), 4 * TILE):
+        part = change[start : start + 4 * TILE]
+        part[:] = 0.0
+        for j in range(len(x.dense)):
+            _add_multiple(part, step[x.n_sparse + j], x.dense[j][start:])
+    for i in range(len(x.starts) - 1):
+        for a in range(x.starts[i], x.starts[i + 1]):
+            change[i] += x.entries[a] * step[x.places[a]]
 
 
 @summing_kernel
@@ -119,40 +179,41 @@ def _factor(matrix: np.ndarray, ridge: float) -> bool:
     for j in range(len(matrix)):
         largest = max(largest, matrix[j, j])
     for j in range(len(matrix)):
-        pivot = matrix[j, j] + ridge
-        for k in range(j):
-            total = matrix[j, k]
-            for m in range(k):
-                total -= matrix[j, m] * matrix[k, m]
-            matrix[j, k] = total * matrix[k, k]
-            pivot -= matrix[j, k] ** 2
+        row, first = matrix[j], 0
+        while first < j and row[first] == 0:
+            first += 1
+        for k in range(first, j):
+            row[k] = (row[k] - _dot(row[first:k], matrix[k][first:k])) * matrix[k, k]
+        pivot = row[j] + ridge - _dot(row[first:j], row[first:j])
         full = full and pivot > _SMALL_PIVOT * largest
-        matrix[j, j] = 1 / np.sqrt(max(pivot, 1e-15 * largest))
+        row[j] = 1 / np.sqrt(max(pivot, 1e-15 * largest))
     return full
 
 
 @summing_kernel
 def _solve(factor: np.ndarray, vector: np.ndarray) -> None:
-    p = len(vector)
-    for j in range(p):
-        for k in range(j):
-            vector[j] -= factor[j, k] * vector[k]
+    for j in range(len(vector)):
+        vector[j] = (vector[j] - _dot(factor[j][:j], vector)) * factor[j, j]
+    for j in range(len(vector) - 1, -1, -1):
         vector[j] *= factor[j, j]
-    for j in range(p - 1, -1, -1):
-        vector[j] *= factor[j, j]
-        for k in range(j):
-            vector[k] -= factor[j, k] * vector[j]
+        _add_multiple(vector[:j], -vector[j], factor[j])
 
 
 @summing_kernel
-def _spread_step(basis: np.ndarray, step: np.ndarray, change: np.ndarray) -> None:
-    for start in range(0, len(change), 4 * TILE):
-        part = change[start : start + 4 * TILE]
-        part[:] = 0.0
-        for j in range(len(step)):
-            column, size = basis[j][start:], step[j]
-            for i in range(len(part)):
-                part[i] += size * column[i]
+def _solve_each(factor: np.ndarray, given: np.ndarray, out: np.ndarray) -> None:
+    """The same for each column of ``given``."""
+    for j in range(len(out)):
+        out[j] = 0.0
+        _add_multiple(out[j], factor[j, j], given[j])
+        for k in range(j):
+            if factor[j, k] != 0:
+                _add_multiple(out[j], -factor[j, k] * factor[j, j], out[k])
+    for j in range(len(out) - 1, -1, -1):
+        for m in range(out.shape[1]):
+            out[j, m] *= factor[j, j]
+        for k in range(j):
+            if factor[j, k] != 0:
+                _add_multiple(out[k], -factor[j, k], out[j])
 
 
 @summing_kernel
@@ -175,7 +236,7 @@ def _separates(family: int, rows: np.ndarray) -> bool:
 
 
 @summing_kernel
-def _newton(problem: Problem, room: Room, coefficients: np.ndarray, direction: np.ndarray) -> bool:
+def _newton(objective: Objective, room: Room, coefficients: np.ndarray, direction: np.ndarray) -> bool:
     """Returns whether the peak was found.
 
     If not, ``direction`` leads to infinity or ``coefficients`` are NaN.
@@ -183,21 +244,22 @@ def _newton(problem: Problem, room: Room, coefficients: np.ndarray, direction: n
     rows = room.rows
     hessian = room.squares[0]
     step = room.vectors[0]
-    family = problem.family
+    family = objective.family
     _weigh(family, rows, 0.0)
     for done in range(_MOST_STEPS):
-        _gram(problem.basis, rows[5], room.tile, hessian)
-        if not _factor(hessian, problem.ridge) and done == 0:
+        _gram(objective.columns, rows[5], room.tile, hessian)
+        if not _factor(hessian, objective.ridge) and done == 0:
             # Curvature also vanishes where fits are near certain, so the weights alone decide the rank.
-            _gram(problem.basis, rows[0], room.tile, room.squares[1])
-            if not _factor(room.squares[1], problem.ridge):
+            _gram(objective.columns, rows[0], room.tile, room.squares[1])
+            if not _factor(room.squares[1], objective.ridge):
                 break
+        _score(objective.columns, rows[4], step)
         for j in range(len(step)):
-            step[j] = _dot(problem.basis[j], rows[4]) - problem.ridge * (coefficients[j] - problem.start[j])
+            step[j] -= objective.ridge * (coefficients[j] - objective.start[j])
         _solve(hessian, step)
-        _spread_step(problem.basis, step, rows[3])
+        _spread_step(objective.columns, step, rows[3])
         long = family != GAUSSIAN and _count_larger(rows, 0.5) > 0
-        if long and not problem.ridge and _separates(family, rows):
+        if long and not objective.ridge and _separates(family, rows):
             for j in range(len(step)):
                 direction[j] = step[j]
             return False
@@ -219,10 +281,10 @@ def _newton(problem: Problem, room: Room, coefficients: np.ndarray, direction: n
 
 
 @summing_kernel
-def _scatter_of_scores(problem: Problem, room: Room, counts: np.ndarray, out: np.ndarray) -> None:
+def _scatter_of_scores(objective: Objective, room: Room, counts: np.ndarray, out: np.ndarray) -> None:
     """The sandwich's filling. Each stratum of n units gives n / (n - 1) times the scatter of their scores."""
-    basis = problem.basis
-    strata = problem.strata
+    x = objective.columns
+    strata = objective.strata
     residual = room.rows[4]
     scores, weights = room.unit_scores, room.unit_weights
     if scores.size == 0:
@@ -230,13 +292,16 @@ def _scatter_of_scores(problem: Problem, room: Room, counts: np.ndarray, out: np
         squares, n = room.rows[5], len(counts)
         for i in range(n):
             squares[i] = residual[i] ** 2 / max(counts[i], 1) * (n / (n - 1))
-        _gram(basis, squares, room.tile, out)
+        _gram(x, squares, room.tile, out)
         return
     scores[:] = 0.0
-    for j in range(len(basis)):
+    for i in range(len(x.starts) - 1):
+        for a in range(x.starts[i], x.starts[i + 1]):
+            scores[x.places[a], objective.unit[i]] += residual[i] * x.entries[a]
+    for j in range(len(scores)):
         score = scores[j]
-        for i in range(len(problem.unit)):
-            score[problem.unit[i]] += residual[i] * basis[j, i]
+        for i in range(len(objective.unit) if j >= x.n_sparse else 0):
+            score[objective.unit[i]] += residual[i] * x.dense[j - x.n_sparse, i]
         for h in range(len(strata) - 1):
             size, total = strata[h + 1] - strata[h], 0.0
             for u in range(strata[h], strata[h + 1]):
@@ -244,63 +309,54 @@ def _scatter_of_scores(problem: Problem, room: Room, counts: np.ndarray, out: np
             for u in range(strata[h], strata[h + 1]):
                 score[u] = score[u] / max(counts[u], 1) - total / size
                 weights[u] = counts[u] * size / max(size - 1, 1)
-    _gram(scores, weights, room.tile, out)
+    _dense_gram(scores, weights, room.tile, out)
 
 
 @summing_kernel
-def _covariance(problem: Problem, room: Room, counts: np.ndarray, kind: int, out: np.ndarray) -> None:
-    factor = room.squares[0]
-    filling = room.squares[1]
-    inverse = room.squares[2]
-    half = room.squares[3]
-    p = len(factor)
-    inverse[:] = 0.0
-    for j in range(p):
-        inverse[j, j] = 1.0
-        _solve(factor, inverse[j])
-    if kind == MODEL_COVARIANCE:
-        weight = room.rows[0]
-        residual = room.rows[4]
-        squares = 0.0
-        used = 0
-        for i in range(len(weight)):
-            squares += residual[i] ** 2 / weight[i] if weight[i] > 0 else 0.0
-            used += weight[i] > 0
-        for j in range(p):
-            for k in range(p):
-                out[j, k] = inverse[j, k] * (squares / (used - p) if problem.family == GAUSSIAN else 1.0)
+def _variances(
+    objective: Objective, room: Room, counts: np.ndarray, kind: int, functions: np.ndarray, out: np.ndarray
+) -> None:
+    solved, filling = room.solved, room.squares[1]
+    _solve_each(room.squares[0], functions, solved)
+    out[:] = 0.0
+    if kind == SANDWICH:
+        _scatter_of_scores(objective, room, counts, filling)
+        for j in range(len(solved)):
+            for k in range(j + 1):
+                if filling[j, k] != 0:
+                    _add_products(out, filling[j, k] * (1 + (k < j)), solved[j], solved[k])
         return
-    _scatter_of_scores(problem, room, counts, filling)
-    for j in range(p):
-        for k in range(j):
-            filling[k, j] = filling[j, k]
-    for j in range(p):
-        for k in range(p):
-            half[j, k] = _dot(inverse[j], filling[k])
-    for j in range(p):
-        for k in range(j + 1):
-            out[j, k] = out[k, j] = _dot(half[j], inverse[k])
+    weight, residual = room.rows[0], room.rows[4]
+    squares, used = 0.0, 0
+    for i in range(len(weight)):
+        squares += residual[i] ** 2 / weight[i] if weight[i] > 0 else 0.0
+        used += weight[i] > 0
+    dispersion = squares / (used - len(solved)) if objective.family == GAUSSIAN else 1.0
+    for j in range(len(solved)):
+        _add_products(out, dispersion, functions[j], solved[j])
 
 
 @summing_kernel
 def fit_many(
-    problem: Problem,
+    objective: Objective,
     room: Room,
     y: np.ndarray,
     weights: np.ndarray,
     counts: np.ndarray,
     shifts: np.ndarray,
     kind: int,
+    functions: np.ndarray,
     coefficients: np.ndarray,
     directions: np.ndarray,
-    covariances: np.ndarray,
+    variances: np.ndarray,
 ) -> None:
     """Fit each replicate. A row's weight is multiplied by its unit's count; ``shifts`` adds to the offset.
 
-    ``y``, ``weights`` and ``counts`` may each have one replicate, which then serves all.
+    ``y``, ``weights`` and ``counts`` may each have one replicate, which then serves all. ``variances``
+    are those of the linear ``functions`` (term, function) of the coefficients.
     """
     weight, outcome, eta, change = room.rows[0], room.rows[1], room.rows[2], room.rows[3]
-    n = len(problem.unit)
+    n = len(objective.unit)
     for r in range(len(coefficients)):
         own = y[min(r, len(y) - 1)]
         given = weights[min(r, len(weights) - 1)]
@@ -310,13 +366,13 @@ def fit_many(
                 weight[i] = given[i] * count[i]
         else:
             for i in range(n):
-                weight[i] = given[i] * count[problem.unit[i]]
+                weight[i] = given[i] * count[objective.unit[i]]
         for i in range(n if r < len(y) else 0):
             outcome[i] = own[i]
         shift = shifts[r]
         for i in range(len(eta)):
-            eta[i], change[i] = problem.start_eta[i] + shift, 0.0
-        for j in range(len(problem.start)):
-            coefficients[r, j] = problem.start[j]
-        if _newton(problem, room, coefficients[r], directions[r]) and kind != NO_COVARIANCE:
-            _covariance(problem, room, count, kind, covariances[r])
+            eta[i], change[i] = objective.start_eta[i] + shift, 0.0
+        for j in range(len(objective.start)):
+            coefficients[r, j] = objective.start[j]
+        if _newton(objective, room, coefficients[r], directions[r]) and kind != NO_ERRORS:
+            _variances(objective, room, count, kind, functions, variances[r])

@@ -100,7 +100,7 @@ class Regression(Estimates, Generic[Kind]):
     def model_se(self) -> pd.Series:
         """The standard errors that the model gives when it is taken at its word."""
         glm = self.model.glm
-        errors = glm.estimate.errors(glm.to_terms)[0] if self.family in families.FITTED else np.nan
+        errors = glm.estimate.errors[0] if self.family in families.FITTED else np.nan
         return pd.Series(errors, list(self.model.terms))
 
     def summary(

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
+from threadpoolctl import threadpool_limits
 
 from bayesresample.core.checks import listing
 from bayesresample.errors import InputError
@@ -170,7 +171,13 @@ class FiniteChain:
                 f"The spectrum is computed for up to {MOST_DENSE:,} states. Use the diagnostics instead."
             )
         departures = self._departures[self.support][:, self.support].toarray()
-        rates, vectors = np.linalg.eigh(np.diag(departures.sum(axis=1)) - np.sqrt(departures * departures.T))
+        leaving, between = departures.sum(axis=1), np.sqrt(departures * departures.T)
+        if max(linalg.bandwidth(between)) == 1:  # As by default, and many times quicker.
+            rates, vectors = linalg.eigh_tridiagonal(leaving, -np.diag(between, 1))
+        else:
+            # On a busy machine BLAS threads wait for each other far longer than they work.
+            with threadpool_limits(1):
+                rates, vectors = np.linalg.eigh(np.diag(leaving) - between)
         # The stationary mode is projected out: where the gap is lost to rounding, it need not come first.
         root = np.sqrt(self.stationary[self.support])
         return np.maximum(rates, 1e-16), vectors - np.outer(root, root @ vectors)

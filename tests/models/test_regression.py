@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from pytest import approx
 from scipy import optimize, special, stats
 
 import bayesresample as br
+from bayesresample.models import glm
 from bayesresample.resampling.schemes.units import Ordinary
 from tests.helpers import check_reference, figure_text, outside_data
 
@@ -299,3 +302,20 @@ def test_only_what_is_an_average_of_the_outcomes_is_studentized():
     assert line.interval().method == "percentile"
     assert line.predict({"x": [10, 13]})["method"].tolist() == ["studentized", "percentile"]
     assert br.regression("y ~ 0 + g", table, n_resamples=999, rng=1).interval().method == "studentized"
+
+
+@pytest.mark.filterwarnings("ignore::bayesresample.errors.ReliabilityWarning")
+@given(
+    st.sampled_from(list(FAMILIES)),
+    st.sampled_from(["y ~ a + f", "y ~ 0 + f", "y ~ a * f + g"]),
+    st.sampled_from([{}, {"cluster": "id"}, {"strata": "g"}, {"weights": "w"}, {"method": "parametric"}]),
+)
+def test_a_factor_of_many_levels_is_fitted_as_any_columns_are(family, formula, options):
+    table = study(family, n=1000).assign(f=pd.Categorical(np.arange(1000) % 20).rename_categories(str))
+    found = []
+    for fewest in (16, 1000):
+        with mock.patch.object(glm, "_FEWEST_SPARSE", fewest):
+            fit = br.regression(formula, table, family=family, **options, n_resamples=20, rng=1)
+            assert bool(fit.model.glm.from_constant.columns.n_sparse) == (fewest == 16)
+            found.append(np.vstack([fit.replicates, fit.model_se, *fit.interval("studentized", 0.5)]))
+    assert_allclose(*found, rtol=1e-4, atol=1e-6)
