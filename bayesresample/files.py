@@ -23,6 +23,12 @@ def check_writable(path: PathLike) -> Path:
     return target
 
 
+def identity(file: PathLike | int) -> tuple[int, int]:
+    """What every path, link and descriptor of an existing file has in common."""
+    found = os.stat(file if isinstance(file, int) else Path(file).expanduser())
+    return found.st_dev, found.st_ino
+
+
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """A path to write to, which replaces ``path`` only if the block succeeds."""

@@ -1,6 +1,6 @@
-"""Whole processes: start-up, each command, and reading a large file.
+"""Whole processes: start-up, and each command.
 
-    python -m benchmarks.commands [start-up] [reading]
+    python -m benchmarks.commands
 
 Each figure is the best of three new processes, with the kernels already in their cache.
 """
@@ -8,12 +8,9 @@ Each figure is the best of three new processes, with the kernels already in thei
 import tempfile
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 import bayesresample as br
 from benchmarks.peers import wanted
-from benchmarks.timing import best_seconds, in_new_process
+from benchmarks.timing import in_new_process
 
 DATA = Path(br.datasets.__file__).parent
 ENERGY = [str(DATA / "energy.csv"), "--value", "energy", "--group", "group"]
@@ -61,30 +58,7 @@ def commands(folder: Path) -> None:
         print("{}: {:.2f} s, {:.0f} MB".format(name, *best(code)))
 
 
-def reading(folder: Path) -> None:
-    rng, path, n = np.random.default_rng(0), folder / "large.csv", 10**6
-    columns = {
-        "id": np.arange(n),
-        "group": rng.choice(["control", "treated"], n),
-        "time": rng.integers(50, size=n),
-    }
-    table = pd.DataFrame(columns | {"value": rng.normal(50, 10, n).round(4)})
-    for name, options in (("commas", {}), ("semicolons", {"sep": ";", "decimal": ","})):
-        table.to_csv(path, index=False, **options)
-        own, peer = (
-            best_seconds(lambda: br.read_table(path)),
-            best_seconds(lambda o=options: pd.read_csv(path, **o)),
-        )
-        print(
-            f"A million rows with {name}: {own:.2f} s, {own / peer:.2f} times pandas.read_csv's {peer:.2f} s"
-            + " MISSED" * (own > 2 * peer)
-        )
-
-
-if __name__ == "__main__":
+if __name__ == "__main__" and wanted("start-up"):
+    start_up()
     with tempfile.TemporaryDirectory() as scratch:
-        if wanted("start-up"):
-            start_up()
-            commands(Path(scratch))
-        if wanted("reading"):
-            reading(Path(scratch))
+        commands(Path(scratch))

@@ -1,7 +1,8 @@
 """Where a command's result goes: standard output, and the files that were asked for."""
 
-from collections.abc import Callable
-from pathlib import Path
+import contextlib
+import sys
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
@@ -9,11 +10,25 @@ import pandas as pd
 import bayesresample as br
 from bayesresample.cli.reading import Options, take
 from bayesresample.errors import InputError
-from bayesresample.files import check_writable
+from bayesresample.files import check_writable, identity
 from bayesresample.report.document import report_format
 from bayesresample.tables.write import as_json
 
 NOT_CONVERGED = 3
+
+
+def _check_distinct(source: str | None, paths: Iterable[str]) -> None:
+    """No output may replace the input or another output, by whatever name or link."""
+    taken = set[object]()
+    with contextlib.suppress(OSError):  # A missing input is reported when it is read.
+        if source is not None:
+            taken.add(identity(sys.stdin.fileno() if source == "-" else source))
+    for path in paths:
+        target = check_writable(path)
+        # Two new names that differ only by case are one file on Windows and macOS.
+        if (own := identity(target) if target.exists() else str(target).casefold()) in taken:
+            raise InputError(f"{path} is named twice, and would be overwritten. Choose another name.")
+        taken.add(own)
 
 
 class Output:
@@ -22,11 +37,7 @@ class Output:
     def __init__(self, options: Options) -> None:
         self.json = options.pop("json", False)
         self.paths = take(options, "report", "figure", "table", "netcdf")
-        taken = [Path(options["file"]).resolve()] if "file" in options else []
-        for path in self.paths.values():
-            if (target := check_writable(path)) in taken:
-                raise InputError(f"{path} is named twice, and would be overwritten. Choose another name.")
-            taken.append(target)
+        _check_distinct(options.get("file"), self.paths.values())
         if "report" in self.paths:
             report_format(self.paths["report"])
         if self.paths.keys() & {"report", "figure"}:
@@ -41,8 +52,8 @@ class Output:
         """Write the files. What was done to the table in reading it joins the notes."""
         notes = read.attrs.get("notes", [])
         if "report" in self.paths and (made := report()) is not result:
-            made.notes[:0] = notes
-        result.notes[:0] = notes
+            made.notes[:0] = [note for note in notes if note not in made.notes]
+        result.notes[:0] = [note for note in notes if note not in result.notes]
         if "report" in self.paths:
             made.save(self.paths["report"])
         if "figure" in self.paths:

@@ -9,8 +9,23 @@ from bayesresample.errors import InputError
 from bayesresample.tables.read import read_table
 
 Options = dict[str, Any]
-_READING = ("sheet", "encoding", "header", "decimal", "dayfirst", "na", "keep_case")
-_COLUMNS = ("time", "value", "group", "subject", "pair", "cluster", "strata", "weights", "offset")
+_READING = (
+    "sheet",
+    "encoding",
+    "header",
+    "skip_lines",
+    "keep_lines",
+    "decimal",
+    "dayfirst",
+    "na",
+    "keep_case",
+)
+_LABELS = ("group", "subject", "pair", "cluster", "strata")
+_NUMBERS = ("value", "weights", "frequency", "offset", "exposure")
+_FORMULAS = ("formula", "adjust")
+_NAME = r"`([^`]*)`|([^\W\d][\w.]*)(?![\w.]*\s*\()"
+# The id of (1 | id) and of C(id).
+_AS_LABELS = r"\|(?:`[^`]*`|[\w.\s:/|])+\)|\b(?:C|factor)\(\s*(?:`[^`]*`|[\w.]+)\s*\)"
 
 
 def take(options: Options, *names: str) -> Options:
@@ -18,12 +33,33 @@ def take(options: Options, *names: str) -> Options:
     return {name: options.pop(name) for name in names if name in options}
 
 
+def _columns_of(options: Options, *roles: str) -> list[str]:
+    given = [options[role] for role in roles if options.get(role)]
+    return [name for own in given for name in ([own] if isinstance(own, str) else own)]
+
+
+def _names_in(formula: str) -> list[str]:
+    return ["".join(word) for word in re.findall(_NAME, formula)]
+
+
 def _named_columns(options: Options) -> list[str]:
-    named = [options[role] for role in _COLUMNS if role in options]
-    words = re.findall(r"`([^`]*)`|([^\W\d][\w.]*)(?![\w.]*\s*\()", options.get("formula", ""))
-    return [name for own in named for name in ([own] if isinstance(own, str) else own)] + [
-        "".join(word) for word in words
-    ]
+    formulas = " + ".join(_columns_of(options, *_FORMULAS))
+    return _columns_of(options, "time", *_LABELS, *_NUMBERS) + _names_in(formulas)
+
+
+def _roles(options: Options) -> Options:
+    """What the options say that each column holds. A cluster that is also a slope must stay a number."""
+    formulas = " + ".join(_columns_of(options, *_FORMULAS))
+    labels = _columns_of(options, *_LABELS) + _names_in(" ".join(re.findall(_AS_LABELS, formulas)))
+    numbers = _columns_of(options, *_NUMBERS)
+    computed = _names_in(f"{re.sub(_AS_LABELS, ' ', formulas)} {options.get('rebalance', '')}")
+    said_labels, said_numbers = options.pop("labels", []), options.pop("numbers", [])
+    not_labels = {*numbers, *computed, *said_numbers, options.get("time")}
+    return {
+        "columns": None if re.search(r"[~+]\s*\.(?![\w.])", formulas) else _named_columns(options),
+        "labels": [name for name in labels if name not in not_labels] + said_labels,
+        "numbers": [name for name in numbers if name not in said_labels] + said_numbers,
+    }
 
 
 def _wide_options(options: Options, kind: str) -> Options:
@@ -47,20 +83,19 @@ def _wide_options(options: Options, kind: str) -> Options:
 def read_for(options: Options, kind: str = "group") -> pd.DataFrame:
     """The table, with the columns that the options name. The options about the file are used up."""
     wide = _wide_options(options, kind)
-    table = read_table(
-        options.pop("file"), columns=_named_columns(options), by_line=True, **wide, **take(options, *_READING)
-    )
+    roles = _roles(options)
+    if "value" not in options and "formula" not in options:
+        roles["columns"] = None  # Any column may turn out to be the one.
+    table = read_table(options.pop("file"), by_line=True, **roles, **wide, **take(options, *_READING))
+    for name in set(_columns_of(options, "value")) & set(table.select_dtypes("category")):
+        table[name] = table[name].astype("str")
     if isinstance(options.get("value"), list) and len(options["value"]) == 1:
         options["value"] = options["value"][0]
     if "formula" not in options:
         _find_values(table, options, kind)
-    # Alphabetical order whatever the case, so that a capital cannot turn a comparison round.
-    if (group := options.get("group")) in table and table[group].dtype == "str":
-        labels = sorted(table[group].dropna().unique(), key=str.casefold)
-        table[group] = pd.Categorical(table[group], labels)
-        same = [
-            label for label in labels if label.casefold() == options.get("reference", "").strip().casefold()
-        ]
+    if "reference" in options and options.get("group") in table:
+        wanted = options["reference"].strip().casefold()
+        same = [label for label in table[options["group"]].unique() if str(label).casefold() == wanted]
         options.update({"reference": same[0]} if len(same) == 1 else {})
     return table
 
@@ -76,9 +111,7 @@ def _find_values(table: pd.DataFrame, options: Options, kind: str) -> None:
             f"Name a column with --{absent[0]}, from {', '.join(table.columns[:12])}. If there is one per "
             f"{kind}, pass --wide."
         )
-    if len(numeric) > 1 and not any(
-        name in table for role in (kind, "value") for name in _named_columns({role: options.get(role, [])})
-    ):
+    if len(numeric) > 1 and not any(name in table for name in _columns_of(options, kind, "value")):
         raise InputError(
             f"The columns that were named are not among {', '.join(table.columns[:12])}. If there is one per "
             f"{kind}, pass --wide."

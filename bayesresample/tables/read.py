@@ -1,328 +1,199 @@
-"""Reading a table from a file as people really save it."""
+"""Reading a table from a file as people really save it.
 
-import csv
-import io
-import os
-import re
-import sys
+Four rules hold throughout. Every cell that is not empty is in the table, or on a line that a note names.
+A row is data unless it is proved not to be. Labels are text as it was typed. A stray cell among numbers is
+pointed out.
+"""
+
 import warnings
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
-from bayesresample.errors import InputError, ReliabilityWarning, warn
-from bayesresample.tables import cells, layout
-from bayesresample.tables.cells import Conventions
-from bayesresample.tables.wide import lengthen
-
-MOST_BYTES = 2**31
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+from bayesresample.errors import InputError, ReliabilityWarning
+from bayesresample.files import PathLike
+from bayesresample.tables import sources
+from bayesresample.tables.cells import Reading, folded, lines_named, written
+from bayesresample.tables.columns import read_column
+from bayesresample.tables.delimited import read_delimited
+from bayesresample.tables.labels import carry_down
+from bayesresample.tables.rows import data_rows
+from bayesresample.tables.typed import read_typed, typed_column, typed_format
+from bayesresample.tables.wide import could_hold_values, lengthen
 
 
 def read_table(
-    path: Any,
+    path: PathLike | IO[Any],
     *,
     columns: Sequence[str] | None = None,
+    labels: Sequence[str] = (),
+    numbers: Sequence[str] = (),
     wide: str | Sequence[str] | None = None,
     names: tuple[str | None, str] = (None, "value"),
     sheet: str | None = None,
     encoding: str | None = None,
     header: int | None = None,
+    skip_lines: int | Sequence[int] = (),
+    keep_lines: int | Sequence[int] = (),
     decimal: str | None = None,
     dayfirst: bool | None = None,
     na: Any = None,
     keep_case: bool = False,
     by_line: bool = False,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV or Excel file, a file object, or standard input (``"-"``).
+    """Read a table from a text file, a workbook, or a Parquet, Feather, Stata, SPSS or SAS file.
 
     The separator, decimal mark, header row, dates and marks for missing are found from the file. Where
-    it could be read in two ways, the error names the option that settles it. ``attrs["notes"]`` lists the
-    rows that were left out and the labels that were merged.
+    it could be read in two ways, the error names the line and the option that settles it.
 
     Parameters
     ----------
+    path
+        A path, an open file, or ``"-"`` for standard input. The file may be compressed.
     columns
         The columns that matter. They are found whatever their case and spacing, and take this spelling.
         Other columns are left as text where they are ambiguous.
+    labels, numbers
+        Columns that hold labels, such as groups and IDs, and columns that hold numbers. Labels are kept
+        as they were typed, as categories in which 2 comes before 10.
     wide, names
         ``"time"`` or ``"group"`` for a table with a column per time or group, or a list of such columns.
         It is made long, with two new columns called ``names``, and ``row`` to pair by.
     sheet, encoding, header
         A workbook's sheet; an encoding other than UTF-8, UTF-16 and Windows-1252; the header's line.
-    decimal, dayfirst, na, keep_case
-        The decimal mark; the order of dates; further marks for missing; and whether labels that differ
-        only by case are different.
+    skip_lines, keep_lines
+        Lines that are not data, and lines that are data though they look like summaries or footnotes.
+    decimal, dayfirst, keep_case
+        The decimal mark; the order of dates; and whether labels that differ only by case are different.
+    na
+        Further marks for missing. If it lists words, a label such as ``NA`` is missing only if it is listed.
     by_line
         Whether to label rows by their line in the file, rather than from 0.
+
+    Returns
+    -------
+    DataFrame
+        ``attrs["notes"]`` lists the lines that were left out and the cells that were changed. Notes about
+        dropped or changed data are also given as a `ReliabilityWarning`.
 
     Examples
     --------
     >>> import io
-    >>> read_table(io.StringIO("Trial 7\\n\\nDose;Gain\\nlow;1,5\\nhigh ;2,25\\nTotal;3,75")).values.tolist()
+    >>> table = read_table(io.StringIO("Trial 7\\n\\nDose;Gain\\nlow;1,5\\nhigh ;2,25"))
+    >>> table.values.tolist()
     [['low', 1.5], ['high', 2.25]]
+    >>> table.attrs["notes"]
+    ['The header is on line 3. Left out above it: line 1.']
     """
     if decimal not in (None, ".", ","):
         raise InputError(f'decimal={decimal!r} must be "." or ",".')
-    conventions = Conventions(
-        decimal, dayfirst, keep_case, None if na is None else list(map(str, np.atleast_1d(na)))
-    )
-    raw = _content(path)
-    if isinstance(raw, bytes) and raw.startswith(_WORKBOOKS):
-        text, separator = _sheet_as_text(raw, sheet), "\t"
-    else:
-        text = _decoded(raw, encoding)
-        separator = layout.find_separator(text)
-    table = _parse(text, _source(path, raw, text), separator, header, conventions)
-    wanted = [*(columns or ()), *(() if wide is None or isinstance(wide, str) else wide)]
-    table = _respelt(table, wanted)
-    table = _converted(
-        _without_other_rows(table, conventions), wanted if wide is None and columns else None, conventions
-    )
-    if layout.ends_in_totals(table):
-        conventions.notes.append(f"Line {table.index[-1]} is the total of the others, and was left out.")
-        table = table.iloc[:-1]
-    if wide is not None:
-        table = lengthen(table, wide, names, columns or (), conventions)
-    table = _with_integers(table if by_line else table.reset_index(drop=True))
-    table.attrs["notes"] = [
-        warn(note, ReliabilityWarning) if "merged" in note else note for note in conventions.notes
-    ]
-    return table
-
-
-def _content(path: Any) -> bytes | str:
-    if hasattr(path, "read") or path == "-":
-        return (sys.stdin.buffer if path == "-" else path).read()
-    try:
-        if os.path.getsize(file := Path(path).expanduser()) > MOST_BYTES:
-            raise InputError(
-                f"{path} is past the limit of 2 GB. Read it with pandas, and pass the DataFrame."
-            )
-        return file.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-
-
-def _decoded(raw: bytes | str, encoding: str | None) -> str:
-    if isinstance(raw, bytes) and encoding:
-        try:
-            raw = raw.decode(encoding)
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"The file cannot be read as encoding={encoding!r}: {error}.") from None
-    elif isinstance(raw, bytes):
-        import charset_normalizer
-
-        found = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if found is None:
-            raise InputError(
-                "The file is not UTF-8, UTF-16 or Windows-1252 text. Name its encoding= (--encoding)."
-            )
-        raw = str(found)
-    return raw.removeprefix("\ufeff").removesuffix("\x1a")
-
-
-def _source(path: Any, raw: bytes | str, text: str) -> Any:
-    """The text as pandas takes it: the file itself if that is the same, as it parses a file on all cores."""
-    encoded = text.encode(errors="replace")
-    if encoded == raw and isinstance(path, str | os.PathLike) and path != "-" and Path(path).is_file():
-        return Path(path).absolute()
-    return io.BytesIO(encoded)
-
-
-def _sheet_as_text(raw: bytes, sheet: str | None) -> str:
-    """The sheet that holds the table, in the form of a text file, which then gets the same clean-up."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
-    except CalamineError as error:
-        raise InputError(
-            f"The file is not a workbook that can be read ({error}). Save it again, or as CSV."
-        ) from None
-    tables = [
-        name
-        for name, rows in sheets.items()
-        if sum(sum(cell != "" for cell in row) > 1 for row in rows[:50]) > 3
-    ]
-    if (sheet is None and len(tables) > 1) or (sheet is not None and sheet not in sheets):
-        raise InputError(f"The workbook has the sheets {', '.join(sheets)}. Name one with sheet= (--sheet).")
-    rows = sheets[sheet or (tables[0] if tables else max(sheets, key=lambda name: len(sheets[name])))]
-
-    def written(cell: Any) -> Any:
-        if not isinstance(cell, float):
-            return cell
-        if cell.is_integer():
-            return int(cell)
-        # A fourth decimal shows that the point of a true number does not group thousands.
-        return f"{cell!r}0" if re.fullmatch(r"-?\d+\.\d{3}", repr(cell)) else cell
-
-    out = io.StringIO()
-    csv.writer(out, delimiter="\t").writerows(map(written, row) for row in rows)
-    return out.getvalue()
-
-
-def _column_kinds(by_column: list[list[str]], separator: str, conventions: Conventions) -> dict[int, str]:
-    """From the first rows: the columns that must not be parsed as numbers.
-
-    It settles the decimal mark too.
-    """
-    shown = set().union(*map(cells.decimal_marks, by_column))
-    doubtful = [k for k, column in enumerate(by_column) if cells.could_be_grouped(column)]
-    if conventions.decimal is None and len(shown) == 1:
-        conventions.decimal = shown.pop()
-    elif (
-        conventions.decimal is None
-        and separator != ";"
-        and not any("," in cell for k in doubtful for cell in by_column[k])
-    ):
-        conventions.decimal = "."
-    # Labels that recur are parsed as categories, which makes no string for each row.
-    kinds = {k: "category" for k, column in enumerate(by_column) if cells.are_labels(column)}
-    return kinds | dict.fromkeys(doubtful if conventions.decimal != "." else (), "str")
-
-
-def _parse(
-    text: str, source: Any, separator: str, header: int | None, conventions: Conventions
-) -> pd.DataFrame:
-    """The rows under the header, labelled by line. Columns that are plainly numbers arrive as numbers."""
-    rows = layout.split_rows(text, separator)
-    if header is not None and not 1 <= header <= len(rows):
-        raise InputError(f"header={header} must be a line from 1 to {len(rows)}.")
-    top = layout.find_header(rows) if header is None else header - 1
-    start = top + 1 + (len(rows) > top + 1 and layout.is_units_row(rows[top + 1], rows[top + 2 :]))
-    names, body = rows[top], rows[start:]
-    lengths = [len(row) for row in body if any(row)]
-    if (
-        separator != ","
-        and lengths
-        and min(lengths) == len(names) + 1
-        and all(row[-1] for row in body if any(row))
-    ):
-        names = ["", *names]  # As R writes a table with row names.
-    width = max([len(names), *lengths])
-    kinds = _column_kinds(
-        [[row[k] for row in body if k < len(row)] for k in range(width)], separator, conventions
-    )
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            table = pd.read_csv(
-                source,
-                compression=None,
-                sep=separator,
-                names=range(width),
-                index_col=False,
-                skiprows=start,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                keep_default_na=False,
-                na_values=cells.ALWAYS_MISSING + (conventions.na or []),
-                decimal="," if conventions.decimal == "," and separator != "," else ".",
-                dtype=kinds,
-            )
-    except pd.errors.ParserError as error:
-        cause = str(error).split("error: ")[-1].strip()
-        raise InputError(
-            f"The rows do not fit the header ({cause}). Check for a stray separator or quote."
-        ) from None
-    table.index += start + 1
-    for k in range(len(names), width):
-        if (extra := table[k].notna() & (table[k] != "")).any():
-            raise InputError(
-                f"Line {extra.idxmax()} has more fields than the header. Put quotes around any cell with a "
-                f"{separator!r}."
-            )
-    table = table[[k for k, name in enumerate(names) if name or table[k].notna().any()]]
-    return table.set_axis([names[k] or f"column {k + 1}" for k in table.columns], axis=1)
-
-
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_]+", "", name).casefold()
-
-
-def _respelt(table: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
-    if not table.columns.is_unique:
-        name = table.columns[table.columns.duplicated()][0]
-        raise InputError(f"Several columns are named {name!r}. Give each its own name.")
-    near = {
-        name: [own for own in table.columns if _folded(own) == _folded(name)]
-        for name in wanted
-        if name not in table
-    }
-    return table.rename(
-        columns={own[0]: name for name, own in near.items() if len(own) == 1 and own[0] not in wanted}
-    )
-
-
-def _without_other_rows(table: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
-    """Less totals, footnotes, comments and repeats of the header."""
-    end = len(table) - layout.rows_after_the_data(table)
-    dropped = list(table.iloc[end:].dropna(how="all").index)
-    table = table.iloc[:end]
-    if all(kind.kind == "O" for kind in table.dtypes):
-        again = table.iloc[:, -1].astype("str").map(_folded, na_action="ignore") == _folded(table.columns[-1])
-        again &= table.iloc[:, 0].astype("str").map(_folded, na_action="ignore") == _folded(table.columns[0])
-        dropped = [*table.index[again], *dropped]
-        table = table[~again]
-    if table.dtypes.iloc[0].kind == "O" and table.iloc[:, -1].hasnans:
-        comments = table.iloc[:, -1].isna() & table.iloc[:, 0].astype("str").str.startswith("# ")
-        dropped = [*table.index[comments], *dropped]
-        table = table[~comments]
-    if dropped:
-        conventions.notes.append(
-            f"Lines that are not data were left out: {', '.join(map(str, sorted(dropped)[:10]))}."
-        )
-    return table
-
-
-def _converted(table: pd.DataFrame, wanted: Sequence[str] | None, conventions: Conventions) -> pd.DataFrame:
-    columns = {}
-    for name, column in table.items():
-        try:
-            own = (
-                conventions
-                if wanted is None or name in wanted
-                else Conventions(conventions.decimal, None, True, [])
-            )
-            if column.dtype.kind == "O":
-                column = cells.convert(
-                    name, column if column.dtype == "category" else column.astype("str"), own
-                )
-            if column.dtype.kind in "fi":
-                cells.check_codes(name, column.to_numpy(), own)
-        except InputError:
-            if own is conventions:
-                raise
-        columns[name] = column.astype("str") if column.dtype == "category" else column
-    table = pd.DataFrame(columns, copy=False)
-    if all(
-        column.hasnans for column in sorted(columns.values(), key=lambda column: column.dtype.kind == "O")
-    ):
-        table = table.dropna(how="all")
+    if isinstance(wide, str) and wide not in ("time", "group"):
+        raise InputError(f'wide={wide!r} must be "time", "group" or a list of columns.')
+    marks = None if na is None else [written(mark) for mark in _several(na)]
+    labels, listed_wide = _several(labels), [] if isinstance(wide, str) else _several(wide)
+    kept, numbers = [*_several(columns), *labels], [*_several(numbers), *listed_wide]
+    reading = Reading(decimal, dayfirst, keep_case, marks, labels, numbers, [*kept, *numbers])
+    table, read_one = _cells(path, sheet, encoding, header, _lines(skip_lines), _lines(keep_lines), reading)
     if table.empty:
         raise InputError("The table is empty: it has a header, but no rows under it.")
+    table, repeated = _named(table, reading.named)
+    if (
+        repeated
+        and wide is None
+        and (twice := [n for n in repeated.values() if not columns or n in reading.named])
+    ):
+        raise InputError(f"Several columns are named {twice[0]!r}. Give each its own name.")
+    if isinstance(wide, str):
+        reading.named = [*reading.named, *filter(could_hold_values, table.columns)]
+    all_matter = not columns
+    read = {
+        name: read_one(column, reading)
+        if all_matter or name in reading.named
+        else _if_clear(read_one, column, reading)
+        for name, column in table.items()
+    }
+    table = carry_down(pd.DataFrame(read, copy=False), labels, reading)
+    if wide is not None:
+        table = lengthen(table, wide, names, kept, repeated, reading)
+    table = table.rename_axis(None) if by_line else table.reset_index(drop=True)
+    table.attrs = {"notes": reading.notes}
     return table
 
 
-def _with_integers(table: pd.DataFrame) -> pd.DataFrame:
-    """So that blank rows, which make floats of a column, leave no trace."""
+def _several(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if pd.api.types.is_list_like(given) else [given]
 
-    def is_whole(values: np.ndarray) -> bool:
-        return all(
-            ((part == np.round(part)) & (np.abs(part) < 2**53)).all() for part in (values[:100], values)
-        )
 
-    whole = [
-        name
-        for name, column in table.items()
-        if column.dtype.kind == "b" or (column.dtype.kind == "f" and is_whole(column.to_numpy()))
-    ]
-    return table.astype(dict.fromkeys(whole, "int64"))
+def _lines(given: Any) -> set[int]:
+    if not all(isinstance(line, int | np.integer) and line > 0 for line in _several(given)):
+        raise InputError(f"Lines are whole numbers from 1, unlike {given!r}.")
+    return set(_several(given))
+
+
+def _cells(
+    path: Any,
+    sheet: str | None,
+    encoding: str | None,
+    header: int | None,
+    skip: set[int],
+    keep: set[int],
+    reading: Reading,
+) -> tuple[pd.DataFrame, Callable[[pd.Series, Reading], pd.Series]]:
+    """The rows of data, and the function that reads one of their columns."""
+    stored, file = sources.content(path)
+    raw = sources.unpacked(stored) if isinstance(stored, bytes) else stored
+    if isinstance(raw, bytes) and (reader := typed_format(raw)):
+        return _without_lines(read_typed(reader, raw, file, encoding, reading), skip, reading), typed_column
+    if isinstance(raw, bytes) and raw.startswith(sources.WORKBOOKS):
+        from bayesresample.tables.workbooks import read_workbook
+
+        table = read_workbook(raw, sheet, header, skip, reading)
+    else:
+        data = sources.as_utf8(raw, encoding, reading)
+        table = read_delimited(data, file if data is stored else None, header, skip, reading)
+    table = _without_lines(table, skip, reading)
+    return table if table.empty else data_rows(table, keep, reading), read_column
+
+
+def _without_lines(table: pd.DataFrame, skip: set[int], reading: Reading) -> pd.DataFrame:
+    if skip:
+        reading.notes.append(f"Left out as asked: {lines_named(skip)}.")
+    return table.drop(index=list(skip), errors="ignore") if skip else table
+
+
+def _named(table: pd.DataFrame, wanted: Collection[str]) -> tuple[pd.DataFrame, dict[str, str]]:
+    """With a name of its own for each column, spelt as wanted. Also, the heading of each that repeats one."""
+    given = list(table.columns)
+    for name in wanted:
+        near = {own for own in given if own and folded(own) == folded(name)}
+        if len(near) == 1 and not near & set(wanted):
+            given = [name if own in near else own for own in given]
+    names, repeated = dict[str, int](), {}
+    for k, name in enumerate(given):
+        if not name and table.iloc[:, k].isna().all():
+            continue
+        if name is None:
+            raise InputError(
+                f"Line {table.iloc[:, k].first_valid_index()} has more fields than the header. "
+                "Put quotes around any cell that holds the separator, or name every column."
+            )
+        if name in names:
+            repeated[f"{name} (column {k + 1})"] = name
+        names[f"{name} (column {k + 1})" if name in names else name or f"column {k + 1}"] = k
+    used = table if len(names) == len(given) else table.iloc[:, list(names.values())]
+    return used.set_axis(list(names), axis=1), repeated
+
+
+def _if_clear(
+    read: Callable[[pd.Series, Reading], pd.Series], column: pd.Series, reading: Reading
+) -> pd.Series:
+    """A column that does not matter is not worth a question or a note."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ReliabilityWarning)
+            return read(column, replace(reading, keep_case=True, na=reading.na or [], notes=[]))
+    except InputError:
+        return column.astype("str")

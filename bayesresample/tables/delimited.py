@@ -1,0 +1,237 @@
+"""Text with separators, as a table of cells labelled by line."""
+
+import csv
+import io
+import itertools
+import re
+import warnings
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bayesresample.errors import InputError
+from bayesresample.tables import numbers
+from bayesresample.tables.cells import MISSING, Reading, as_cells, distinct, folded, tidy
+from bayesresample.tables.columns import are_whole
+from bayesresample.tables.header import HEAD_ROWS, Rows, find_header, is_datum
+
+MOST_CELLS = 500_000_000
+_SEPARATORS = ("\t", ";", ",", "|")
+_SERIAL = "[A-Za-z]+[-_]?[0-9]{5,}|[A-Za-z]{1,2}[-_]?[0-9]+"
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+def _records(data: bytes, separator: str, start: int = 0) -> Iterator[tuple[int, int, list[str]]]:
+    """Each row's first line, the byte that follows it, and its cells."""
+    end = start
+
+    def lines() -> Iterator[str]:
+        nonlocal end
+        for found in _LINE.finditer(data, start):
+            end = found.end()
+            yield found[0].decode()
+
+    reader, line = csv.reader(lines(), delimiter=separator, skipinitialspace=True), 1
+    try:
+        for row in reader:
+            yield line, end, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"Line {line} cannot be read ({error}). Check for a quote that is never closed."
+        ) from None
+
+
+def _head(data: bytes, separator: str, header: int | None = None) -> tuple[Rows, dict[int, int]]:
+    """The first rows, and the byte at which each ends. Comments do not count, and wide rows count more."""
+    rows, ends, weight = {}, {}, 0.0
+    for line, end, row in _records(data, separator):
+        rows[line], ends[line] = list(map(tidy, row)), end
+        if line > (header or 0) and any(row) and not row[0].startswith("#"):
+            weight += min(max(len(row) / 50, 1), 10)
+        if weight > HEAD_ROWS:
+            break
+    return rows, ends
+
+
+def _find_separator(data: bytes) -> str:
+    """The one that gives rows of one width with a header to match. A lone column gets an unused one."""
+    if declared := re.match(rb'"?sep=([\t -~])"?\s', data):
+        return declared[1].decode()
+
+    def rows_by(separator: str) -> list[list[str]]:
+        rows = _head(data, separator)[0].values() if data.find(separator.encode(), 0, 10**6) >= 0 else ()
+        return [row for row in rows if any(row)]
+
+    def merit(separator: str) -> float:
+        rows = rows_by(separator)
+        body = [row for row in rows if not row[0].startswith("#")] or rows
+        width, count = Counter(map(len, body)).most_common(1)[0] if body else (0, 0)
+        # Commas that split only the numbers, and never the header, are decimal.
+        headed = any(len(row) >= width - (width > 2) and not all(map(is_datum, row[-2:])) for row in rows)
+        usable = width > 1 and (headed or separator != "," or len(rows[0]) >= width)
+        return round(count / len(body) + 0.05 * (separator != ","), 2) if usable else 0
+
+    best, separator = max(
+        ((merit(separator), separator) for separator in _SEPARATORS), key=lambda pair: pair[0]
+    )
+    if best:
+        return separator
+    spaced = [list(filter(None, row)) for row in rows_by(" ") if not row[0].startswith("#")]
+    widths = set(map(len, spaced[1:]))
+    # R's header has one cell fewer than its rows.
+    return " " if len(widths) == 1 and 1 < len(spaced[0]) in (*widths, max(widths) - 1) else "\x1f"
+
+
+def _has_padded_number(data: bytes, separator: str) -> bool:
+    """Whether a cell starts as 01 does."""
+    every = np.frombuffer(data, np.uint8)
+    for start in range(0, len(every), 2**17):
+        part = every[start : start + 2**17 + 2]
+        starts_cell = (part[:-2] <= ord('"')) | (part[:-2] == ord(separator))
+        if (starts_cell & (part[1:-1] == ord("0")) & (part[2:] - ord("0") < 10)).any():
+            return True
+    return False
+
+
+@dataclass
+class _Body:
+    """The rows under the header.
+
+    pandas reads numbers many times faster than it hands over text. So it is left to read them, and a
+    column is read again as text unless its numbers are sure to be those that its text would give.
+    """
+
+    data: bytes
+    start: int  # in bytes
+    first_line: int
+    file: Path | None  # if it has the same bytes, and one line above the body
+    separator: str
+    sample: list[list[str]]  # each column's first filled cells
+    named: Collection[int]
+
+    def parse(self, decimal: str, as_text: Collection[int]) -> pd.DataFrame:
+        numeric = [k not in as_text and any(map(is_datum, cells)) for k, cells in enumerate(self.sample)]
+        stream = io.BytesIO(self.data)
+        stream.seek(self.start)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+                warnings.simplefilter("error", pd.errors.ParserWarning)
+                table = pd.read_csv(
+                    self.file or stream,  # From a path it parses on all cores.
+                    compression=None,
+                    skiprows=int(bool(self.file)),
+                    sep=self.separator,
+                    names=range(len(self.sample)),
+                    index_col=False,
+                    skip_blank_lines=False,
+                    skipinitialspace=True,
+                    decimal=decimal,
+                    dtype=dict.fromkeys(as_text, "str"),
+                    keep_default_na=False,
+                    na_values={k: ["", *MISSING] if own else [""] for k, own in enumerate(numeric)},
+                )
+        except (pd.errors.ParserError, pd.errors.ParserWarning):
+            self._widen()
+            return self.parse(decimal, as_text)
+        table.index = self._lines(table)
+        read = {k: _as_cells(own, k in self.named) if own.dtype == "str" else own for k, own in table.items()}
+        return pd.DataFrame(read, copy=False)
+
+    def _lines(self, table: pd.DataFrame) -> pd.Index:
+        """Quoted cells may hold line breaks. If they hold whole rows, a stray quote has swallowed those."""
+        lines = pd.RangeIndex(self.first_line, self.first_line + len(table), name="line")
+        if b'"' not in self.data or self.data.count(b"\n", self.start, -1) < len(table):
+            return lines
+        for _, cells in table.select_dtypes("str").items():
+            breaks = cells.str.count("\n").fillna(0).to_numpy(dtype=int)
+            separators = cells[breaks > 0].str.count(re.escape(self.separator))
+            if breaks.any() and (separators == breaks[breaks > 0] * (table.shape[1] - 1)).all():
+                line = lines[np.flatnonzero(breaks)[0]]
+                raise InputError(f"A quote on line {line} is closed only on a later row. Remove it.")
+            lines = lines + (np.cumsum(breaks) - breaks)
+        return lines
+
+    def _widen(self) -> None:
+        """For a late row with more cells than the first ones, which may yet prove to be a footnote."""
+        widths = [len(row) for _, _, row in _records(self.data, self.separator, self.start)]
+        if max(widths) <= len(self.sample) or max(widths) * len(widths) > MOST_CELLS:
+            raise InputError("The rows cannot be told apart. Check for a quote that is never closed.")
+        self.sample += [[]] * (max(widths) - len(self.sample))
+
+    def unsure(self, table: pd.DataFrame) -> set[int]:
+        """The columns in which pandas may have lost digits, or has mixed numbers with text."""
+        found, whole = set(), set()
+        for k, column in table.items():
+            if column.dtype.kind not in "fi":
+                found |= set() if column.dtype in ("str", "category") else {k}
+            elif np.fmax.reduce(values := column.to_numpy(), initial=0) >= 2**53:
+                found.add(k)
+            elif are_whole(np.nan_to_num(values[:100])):
+                whole.add(k)
+        return found | (whole if whole and _has_padded_number(self.data, self.separator) else set())
+
+    def blank_rows(self, table: pd.DataFrame) -> np.ndarray:
+        """A row of marks such as NA is not blank, though pandas has made it look so."""
+        blank = np.ones(len(table), dtype=bool)
+        for _, column in sorted(table.items(), key=lambda item: item[1].dtype.kind != "i"):
+            if not (blank := blank & column.isna().to_numpy()).any():
+                return blank
+        n_last = int(blank.sum())
+        # Blank lines are mostly the last, and then the rest need not be split.
+        lines = self.data[-10_000:].splitlines()[1:][-n_last:]
+        if len(lines) < n_last or not blank[-n_last:].all():
+            every = self.data.splitlines()
+            lines = [every[line - 1] for line in table.index[blank]]
+        blank[blank] = [b"n" not in line.lower() for line in lines]
+        return blank
+
+
+def _as_cells(column: pd.Series, is_named: bool) -> pd.Series:
+    """IDs such as P0001 hold nothing to read, and to make categories of many would take most of the time."""
+    are_many = not is_named and len(column) > 10_000 and column[:1000].is_unique
+    return column if are_many and column.str.fullmatch(_SERIAL).all() else as_cells(column)
+
+
+def _must_be_text(cells: list[str], is_label: bool) -> bool:
+    """From a column's first cells. One number like 2.05 shows that it is not numbering like 1.9, 1.10."""
+    return is_label or all(re.fullmatch(numbers.DOTTED, cell) or cell in MISSING for cell in cells)
+
+
+def read_delimited(
+    data: bytes, file: Path | None, header: int | None, skip: Collection[int], reading: Reading
+) -> pd.DataFrame:
+    """From UTF-8, which ``file`` also holds. A column without a name has "", and one past the header None."""
+    separator = _find_separator(data)
+    rows, ends = _head(data, separator, header)
+    names, last = find_header({k: row for k, row in rows.items() if k not in skip}, header, reading)
+    if not (filled := [row for line, row in rows.items() if line > last and any(row)]):
+        return pd.DataFrame()
+    if separator != "," and all(len(row) == len(names) + 1 and row[-1] for row in filled):
+        names = ["", *names]  # As R writes a table with row names.
+    first = min(line for line in rows if line > last)
+    sample = [list(filter(None, cells)) for cells in itertools.zip_longest([""] * len(names), *filled)]
+    labels, named = (
+        {k for k, name in enumerate(names) if folded(name) in map(folded, own)}
+        for own in (reading.labels, reading.named)
+    )
+    body = _Body(data, ends[last], first, file if first == 2 else None, separator, sample, named)
+    sampled = pd.Series(list(itertools.chain(*sample)), dtype="str")
+    guess = "," if numbers.file_decimal([sampled], separator, reading) == "," != separator else "."
+    as_text = {k for k, cells in enumerate(sample) if _must_be_text(cells, k in labels)}
+    table = body.parse(guess, as_text)
+    if unsure := body.unsure(table):
+        table = body.parse(guess, as_text := as_text | unsure)
+    texts = [distinct(cells) for _, cells in table.items() if cells.dtype == "category"]
+    reading.shown_decimal = numbers.file_decimal([sampled, *texts], separator, reading)
+    if reading.shown_decimal != guess and (floats := set(table.select_dtypes(float))):
+        table = body.parse(guess, as_text | floats)
+
+    blank = body.blank_rows(table)
+    table.columns = pd.Index(names + [None] * (table.shape[1] - len(names)), dtype=object)
+    return table[~blank] if blank.any() else table

@@ -1,0 +1,212 @@
+"""Rows under the header that are proved not to be data: comments, footnotes, headers and summaries."""
+
+import contextlib
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayesresample.errors import InputError
+from bayesresample.tables.cells import Reading, distinct, lines_named, matching, rows_with, spread, uses
+from bayesresample.tables.header import COMMENT, is_datum
+from bayesresample.tables.numbers import read_numbers
+
+_FOOTNOTE = re.compile(
+    rf"{COMMENT}|[*†]+ ?\w|(sources?|notes?|fuente|nota|quelle) ?:|(generated|exported|end of) "
+    r"|\(?\d+ (rows?|records?)\b",
+    re.I,
+)
+_TOTAL = "(?:grand |sub-?)?totals?|totale|totales|sum|suma|summe|gesamt|合計"
+_MEAN = "mean|average|avg|media|promedio|mittelwert|moyenne|平均"
+_STATISTICS: dict[str, Callable[[np.ndarray], list[float]]] = {
+    f"(?:.{{1,30}} )?(?:{_TOTAL})(?: .{{1,30}})?|overall|all": lambda x: [x.sum(), x.mean()],
+    f"(?:.{{1,30}} )?(?:{_MEAN})(?: .{{1,30}})?": lambda x: [x.mean()],
+    "median": lambda x: [np.median(x)],
+    "s[.]?d|std|st[d.]* ?dev|standard deviation": lambda x: [x.std(ddof=1), x.std()],
+    "s[.]?e[.]?m?|std[.]? ?err(?:or)?|standard error": lambda x: [x.std(ddof=1) / np.sqrt(len(x))],
+    "var|variance": lambda x: [x.var(ddof=1), x.var()],
+    "min|minimum": lambda x: [x.min()],
+    "max|maximum": lambda x: [x.max()],
+    "n|count": lambda x: [len(x)],
+}
+_SUMMARY = r"(?i:(?:{})[.:]?(?: ?\(.*\))?)"
+# Unlike SD, Max or Total cholesterol, these are seldom the label of a row of data.
+_SURE_SUMMARY = re.compile(f"(?:{_TOTAL}|{_MEAN}|median)[.:]?", re.I)
+
+
+def _text_columns(table: pd.DataFrame) -> list[pd.Series]:
+    return [column for _, column in table.items() if column.dtype == "category"]
+
+
+def _filled(table: pd.DataFrame, position: int) -> list[str]:
+    return [str(cell) for cell in table.iloc[position] if pd.notna(cell)]
+
+
+def _positions_with(cells: pd.Series, chosen: pd.Series) -> list[int]:
+    return np.flatnonzero(rows_with(cells, chosen)).tolist() if chosen.any() else []
+
+
+def _comments_and_headers(table: pd.DataFrame) -> list[int]:
+    found = []
+    if (first := table.iloc[:, 0]).dtype == "category":
+        comments = table.iloc[:, 1:].iloc[(at := _positions_with(first, distinct(first).str.match(COMMENT)))]
+        for position, rest in zip(at, comments.to_numpy(dtype=object), strict=True):
+            if not any(is_datum(str(cell)) for cell in rest):
+                found.append(position)
+    named = [column for name, column in table.items() if name]
+    if named and all(column.dtype == "category" for column in named):
+        same = [rows_with(cells, distinct(cells).str.lower() == cells.name.lower()) for cells in named]
+        found += np.flatnonzero(np.all(same, axis=0)).tolist()
+    return found
+
+
+def _footnotes(table: pd.DataFrame) -> list[int]:
+    """Last rows without a value, from one that starts as a footnote does or follows a blank line."""
+    start = len(table)
+    for position in range(len(table) - 1, max(len(table) - 100, 0), -1):
+        row = _filled(table, position)
+        opens = bool(row and _FOOTNOTE.match(row[0]))
+        is_lone = len(row) == 1 < table.shape[1] and not is_datum(row[0])
+        if not (is_lone or (opens and not any(map(is_datum, row[1:])))):
+            break
+        if opens or table.index[position] > table.index[position - 1] + 1:
+            start = position
+    return list(range(start, len(table)))
+
+
+def _numeric_columns(table: pd.DataFrame, reading: Reading) -> list[np.ndarray]:
+    columns = [column.to_numpy() for _, column in table.items() if column.dtype.kind in "fi"]
+    for cells in _text_columns(table):
+        with contextlib.suppress(InputError):  # It is raised when the column is read, if that matters.
+            if (values := read_numbers(cells, reading)).notna().any():
+                columns.append(spread(cells, values).to_numpy())
+    return columns
+
+
+def _agrees(typed: float, true: float) -> bool:
+    """To the last digit that was typed."""
+    decimals = next((k for k in range(12) if round(typed, k) == typed), 12)
+    return abs(typed - true) <= 0.5 * 10.0**-decimals + 1e-9 * abs(true)
+
+
+@dataclass
+class _Candidate:
+    """A row that has a summary's label."""
+
+    position: int
+    label: str
+    statistic: str
+    adds_up: bool = False
+
+    @property
+    def is_sure(self) -> bool:
+        return bool(_SURE_SUMMARY.fullmatch(self.label))
+
+    @property
+    def kind(self) -> tuple[str, bool]:
+        return self.statistic, self.is_sure
+
+    def summarises(self, columns: list[np.ndarray], rows: np.ndarray) -> bool:
+        """Whether at least half of its numbers are its statistic of those rows."""
+        agree = []
+        for values in columns:
+            if np.isfinite(typed := float(values[self.position])):
+                x = values[rows][np.isfinite(values[rows])].astype(float)
+                agree.append(len(x) > 1 and any(_agrees(typed, v) for v in _STATISTICS[self.statistic](x)))
+        return any(agree) and 2 * sum(agree) >= len(agree)
+
+
+def _candidates(table: pd.DataFrame) -> list[_Candidate]:
+    found = dict[int, _Candidate]()
+    for cells in _text_columns(table):
+        texts = distinct(cells)
+        labels = texts[matching(texts, _SUMMARY.format("|".join(_STATISTICS)))]
+        # A label on a third of the rows is no summary's, which needs two rows of data above it.
+        for code, label in labels[uses(cells)[labels.index] <= len(table) / 3].items() if len(labels) else ():
+            statistic = next(names for names in _STATISTICS if re.fullmatch(_SUMMARY.format(names), label))
+            for position in np.flatnonzero(cells.array.codes == code).tolist():
+                found.setdefault(position, _Candidate(position, label, statistic))
+    return [found[position] for position in sorted(found)]
+
+
+def _check_arithmetic(candidates: list[_Candidate], columns: list[np.ndarray]) -> None:
+    """Against the rows since the last summaries, or all the data above, or for a first row all below."""
+    is_data = np.ones(len(columns[0]), dtype=bool)
+    failures, start, last = Counter[tuple[str, bool]](), 0, -1
+    for row in candidates:
+        # A label that keeps failing is a group's, and need not be tried on its every row.
+        if failures[row.kind] > 3 and row.position < len(is_data) - 12:
+            continue
+        since = start if last == row.position - 1 else last + 1
+        spans = [(since, row.position), (0, row.position)] if row.position else [(1, len(is_data))]
+        row.adds_up = any(row.summarises(columns, a + np.flatnonzero(is_data[a:b])) for a, b in spans)
+        if row.adds_up:
+            is_data[row.position], start, last = False, since, row.position
+        else:
+            failures[row.kind] += 1
+
+
+def _summaries(table: pd.DataFrame, keep: Collection[int], reading: Reading) -> list[int]:
+    """Rows with a summary's label and its arithmetic. One with only a part of that proof is asked about."""
+    candidates = [row for row in _candidates(table) if table.index[row.position] not in keep]
+    if not candidates or not (columns := _numeric_columns(table, reading)):
+        return []
+    _check_arithmetic(candidates, columns)
+    occurs = Counter(row.label for row in candidates)
+    adds_up = Counter(row.label for row in candidates if row.adds_up)
+    # A label that recurs, and mostly without the arithmetic, is a group's.
+    rows = [row for row in candidates if occurs[row.label] <= max(2 * adds_up[row.label], 1)]
+    positions, fitting = {row.position for row in rows}, {row.position for row in rows if row.adds_up}
+    last_of_data = next(position for position in range(len(table) - 1, -2, -1) if position not in positions)
+    # One row may fit by chance, unless it stands at the foot with a label such as Total.
+    at_foot = [row for row in rows if row.adds_up and row.position > last_of_data]
+    are_proved = any(row.is_sure or len(fitting) > 1 for row in at_foot) or any(
+        n > 2 for n in adds_up.values()
+    )
+    for row in rows:
+        is_at_foot = row.position > last_of_data
+        if row.adds_up:
+            is_doubtful = not are_proved and (row.is_sure or is_at_foot)
+        else:
+            is_doubtful = (is_at_foot and row.is_sure) or (are_proved and row.position - 1 in fitting)
+            is_doubtful |= are_proved and adds_up[row.label] > 0
+        if is_doubtful:
+            fit = "its numbers fit that" if row.adds_up else "its numbers do not fit the rows above"
+            raise _doubt(table.index[row.position], f"is labelled {row.label!r}, and {fit}")
+    return sorted(fitting) if are_proved else []
+
+
+def _doubt(line: int, reason: str) -> InputError:
+    return InputError(
+        f"Line {line} {reason}. If it is a summary, pass skip_lines={line} (--skip-lines). If it is data, "
+        f"pass keep_lines={line} (--keep-lines)."
+    )
+
+
+def _check_unlabelled_total(table: pd.DataFrame, reading: Reading) -> None:
+    """Small counts add up by chance, so only a large sum is asked about."""
+    if len(table) < 5 or not all(map(is_datum, _filled(table, -1))):
+        return
+    columns = [values for values in _numeric_columns(table, reading) if np.isfinite(values[-1])]
+    if sum(values[-1] for values in columns) > 20 and all(
+        np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-9) for values in columns
+    ):
+        raise _doubt(table.index[-1], "has no label, and is the sum of the rows above")
+
+
+def data_rows(table: pd.DataFrame, keep: Collection[int], reading: Reading) -> pd.DataFrame:
+    """The table without the rows that are not data. The lines in ``keep`` are data."""
+    for what, find in (
+        ("comments or repeats of the header", _comments_and_headers),
+        ("footnotes", _footnotes),
+        ("summaries of other rows", lambda rest: _summaries(rest, keep, reading)),
+    ):
+        if lines := [line for line in table.index[find(table)] if line not in keep]:
+            reading.warn(f"Left out as {what}: {lines_named(lines)}.")
+            table = table.drop(index=lines)
+    if len(table) and table.index[-1] not in keep:
+        _check_unlabelled_total(table, reading)
+    return table

@@ -1,0 +1,116 @@
+"""Labels stay as they were typed, and a stray cell among numbers is pointed out."""
+
+import pandas as pd
+import pytest
+
+import bayesresample as br
+from tests.tables.reading import column, read
+
+
+def test_declared_labels_are_as_typed_and_in_the_order_of_their_numbers():
+    typed = ["10", "2", "1.10", "1.1", "b", "007", "7", "A", "TRUE", "1e3", "2024-01-05"]
+    labels = column(*typed, labels="x")
+    assert labels.tolist() == typed
+    assert labels.cat.categories.tolist() == [
+        "1.1",
+        "1.10",
+        "2",
+        "007",
+        "7",
+        "10",
+        "1e3",
+        "2024-01-05",
+        "A",
+        "b",
+        "TRUE",
+    ]
+
+
+@pytest.mark.parametrize("padding", [0, 500])
+@pytest.mark.parametrize("end", ["", "\n", "\n\n", ",\n"])
+@pytest.mark.parametrize(
+    "ids", [["1", "01", "001"], [str(10**17 + k) for k in range(3)], ["9" * 25, "9" * 24 + "8"]]
+)
+def test_ids_that_numbers_would_merge_stay_text_at_any_length(ids, end, padding):
+    ids = [str(k + 5) for k in range(padding)] + ids
+    assert read("id,y\n" + "".join(f"{own},1.25\n" for own in ids) + end)["id"].tolist() == ids
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["Market 10", "Market 11", "Decoy 12"],
+        ["2009-10", "2012-13", "2013-14"],
+        ["1.2.10", "1.2.11"],
+        ["(1)", "(2)"],
+        ["<5", "5-10", ">10"],
+        ["None", "-", "nd", "drug"],
+    ],
+)
+def test_labels_that_resemble_something_else(cells):
+    assert column(*cells).tolist() == cells
+
+
+def test_na_is_missing_unless_the_marks_are_listed():
+    cells = ["NA", "null", "wild"]
+    assert column(*cells).isna().tolist() == column(*cells, na=-999).isna().tolist() == [1, 1, 0]
+    assert column(*cells, na="missing").tolist() == cells
+    assert column(*cells, na="NA").isna().tolist() == [1, 0, 0]
+    assert column("1", ".", "2", labels="x").isna().tolist() == [0, 1, 0]
+
+
+def test_slips_of_case_or_spacing_are_merged_aloud():
+    with pytest.warns(br.ReliabilityWarning, match="'Obese' as 'obese'"):
+        assert (
+            column("obese", "Obese ", "obese", "low fat", "low  fat").tolist()
+            == ["obese"] * 3 + ["low fat"] * 2
+        )
+    with pytest.warns(br.ReliabilityWarning, match="differ only by case"):
+        br.jackknife(pd.Series(range(20)) ** 2, "mean", group=["ab", "Ab "] * 10)
+
+
+def test_ids_that_differ_by_case_are_never_merged():
+    ids = ["a0Bx", "a0bX", *(f"id{k}" for k in range(20))]
+    assert column(*ids).tolist() == column(*ids, labels="x", keep_case=True).tolist() == ids
+    with pytest.raises(br.InputError, match="keep_case"):
+        column(*ids, labels="x")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["0", "5", "10"] * 4 + ["1O"],
+        ["1.5", "2.5", "3.5", "n.d."],
+        ["0.25", "0.5"] + ["<0.05"] * 8,
+        ["0.25", "0.5", "0.75"] + ["BLQ"] * 8,
+        [*map(str, range(900)), "about 7"],
+        ["3", "4", "5", "none"],
+    ],
+)
+def test_a_stray_cell_never_makes_a_factor(cells):
+    line = cells.index(cells[-1]) + 2
+    with pytest.raises(br.InputError, match=f"'x' holds numbers, but has '{cells[-1]}' on line {line}"):
+        column(*cells)
+    assert column(*cells, na=cells[-1]).sum() == sum(map(float, cells[: line - 2]))
+    assert column(*cells, labels="x").tolist() == column(*cells, columns=["k"]).tolist() == cells
+
+
+def test_words_that_recur_as_the_numbers_do_are_labels_unless_the_column_is_named():
+    grades = ["K", "1", "2", "3"] * 5
+    with pytest.warns(br.ReliabilityWarning, match="read as labels, because it has 'K' on line 2"):
+        assert column(*grades).tolist() == grades
+    with pytest.raises(br.InputError, match="labels='x'"):
+        column(*grades, columns=["x"])
+
+
+def test_a_stray_cell_among_dates():
+    with pytest.raises(br.InputError, match="holds dates, but has '2024-02-30' on line 4"):
+        column("2024-02-01", "2024-02-15", "2024-02-30", columns=["x"])
+
+
+def test_a_group_on_each_subjects_first_row_is_copied_down():
+    text = "id,arm,y\n1,a,1\n2,b,2\n1,,3\n2,,4\n2,,5\n"
+    with pytest.warns(br.ReliabilityWarning, match="'arm' is given on the first row of each 'id'"):
+        assert read(text, labels=["id", "arm"])["arm"].tolist() == list("ababb")
+    # Here the arm changes, so an empty cell could be either.
+    assert read(text.replace("2,,4", "2,a,4"), labels=["id", "arm"])["arm"].count() == 3
