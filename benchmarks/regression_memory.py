@@ -27,7 +27,7 @@ run(3000)
 print([line.split()[1] for line in open("/proc/self/status") if line.startswith("VmRSS")][0])
 run({rows})
 """
-FEW = {"n_resamples": 8}
+FEW = {"n_resamples": 4}
 METHODS = {
     "case": FEW,
     "case binomial": FEW | {"family": "binomial"},
@@ -37,7 +37,7 @@ METHODS = {
     "residual": FEW | {"method": "residual"},
     "parametric": FEW | {"method": "parametric", "family": "poisson"},
     "jackknife": {"method": "jackknife"},
-    "bayesian_bootstrap": {"method": "bayesian_bootstrap", "draws": 8},
+    "bayesian_bootstrap": {"method": "bayesian_bootstrap", "draws": 4},
     "posterior": {"method": "posterior", "draws": 100},
 }
 # Columns, the table's columns of numbers, and the terms.

@@ -31,7 +31,9 @@ class Rows:
     extras: Mapping[str, pd.Series]
 
     def numbers(self, role: str, default: float) -> np.ndarray:
-        return as_numbers(self.extras[role]) if role in self.extras else np.full(len(self.table), default)
+        """A copy, which later changes to the user's table cannot reach."""
+        given = self.extras.get(role)
+        return np.full(len(self.table), default) if given is None else np.array(as_numbers(given))
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -173,13 +175,6 @@ def build_model(formula: Formula, rows: Rows, family: str, offset_column: Any = 
         )
     family, y, weights = families.read_outcome(matrices, family, rows.weights)
     fitted = "poisson" if family == "negative_binomial" else family
-    offset = matrices.offset + rows.numbers("offset", 0.0)
-    glm = Glm(
-        fitted,
-        *_basis(matrices),
-        np.array(y),
-        np.array(weights),
-        offset,
-        rows.design.pools[0],
-    )
+    offset = matrices.offset + rows.numbers("offset", 0.0) if "offset" in rows.extras else matrices.offset
+    glm = Glm(fitted, *_basis(matrices), np.ascontiguousarray(y), weights, offset, rows.design.pools[0])
     return Model(formula, family, matrices, glm, rows, offset_column)

@@ -217,6 +217,13 @@ def test_a_function_neither_changes_the_table_nor_is_matched_by_label():
     pd.testing.assert_frame_equal(table, before)
 
 
+def test_a_model_shares_no_numbers_with_the_table():
+    table = TABLE.assign(w=TABLE["x"] / 2)
+    model = fit("y ~ x + offset(z)", table, weights="w").model
+    for own in (model.glm.y, model.glm.weights, model.glm.offset, model.matrices.x):
+        assert not any(np.shares_memory(own, table[name].to_numpy()) for name in "yxzw")
+
+
 def test_blocks_of_rows_make_the_same_matrix(monkeypatch):
     whole = matrix("g * ns(x, 2) + a + offset(z)")
     monkeypatch.setattr(encoding, "_BLOCK_ENTRIES", 300)
