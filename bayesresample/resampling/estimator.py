@@ -103,6 +103,9 @@ class Estimator:
             )
         compiled = self.statistic.compiled and plan.thread_safe
         blocks = plan.blocks(gathered, self.statistic)
+        # glibc hands freed blocks back to the system, and faults them in again, until it has seen a larger
+        # one freed. That took up to five times as long as the work itself.
+        np.empty(2**24, dtype=np.uint8)
         return runner.run(work, blocks, compiled=compiled, task=task)
 
     @cached_property

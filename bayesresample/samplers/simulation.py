@@ -11,7 +11,7 @@ import numpy as np
 from bayesresample.core.checks import check_choice, check_count
 from bayesresample.core.design import is_binary
 from bayesresample.core.intervals import Interval, around, interval_from
-from bayesresample.core.parallel import Runner, backend_is_set, on_threads, resolve_workers, spans
+from bayesresample.core.parallel import Runner, spans
 from bayesresample.core.result import Estimates
 from bayesresample.core.scores import wilson
 from bayesresample.core.seeds import Rng, child_generator, resolve_seed
@@ -102,16 +102,7 @@ def monte_carlo(
 
     evaluate = batches.on_rows(function, draw(slice(total, total + 101)))
     runner, blocks = Runner(workers, progress), spans(total, 2**15)
-    if is_scipy and workers is None and not backend_is_set():
-        # SciPy draws on threads, a few blocks ahead. The user's function stays on this one.
-        drawn = (
-            own
-            for ahead in spans(len(blocks), 64)
-            for own in on_threads(draw, blocks[ahead], resolve_workers(None))
-        )
-        values = runner.run(lambda block: evaluate(next(drawn)), blocks, compiled=False, task="Simulating")
-    else:
-        values = runner.run(lambda block: evaluate(draw(block)), blocks, compiled=False, task="Simulating")
+    values = runner.run(lambda block: evaluate(draw(block)), blocks, compiled=False, task="Simulating")
     with np.errstate(all="ignore"):
         estimate = float(values.mean())
     if values.shape != (total,) or not math.isfinite(estimate):

@@ -12,7 +12,6 @@ import bayesresample as br
 from bayesresample.core.declare import declare
 from bayesresample.resampling.binding import bind
 from bayesresample.resampling.bootstrap import standard_errors
-from bayesresample.resampling.schemes.units import Ordinary
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesresample.errors.DegenerateWarning")
 
@@ -173,15 +172,6 @@ def test_a_callable_cannot_harm_the_data():
     assert_array_equal(x, study()["x"])
 
 
-@pytest.mark.parametrize("contrast", ["difference", None])
-def test_the_quick_path_for_means_equals_the_general_one(contrast):
-    estimator = bind(declare(study(), value=["x", "y"], group="g"), "mean", contrast)
-    draws = Ordinary(estimator.design, 20, 1).draws(slice(0, 20), False)
-    assert_allclose(
-        standard_errors._plain_means(estimator, draws), standard_errors._by_linearisation(estimator, draws)
-    )
-
-
 def formula_error(statistic, contrast="difference", **design):
     estimator = bind(declare(study(), **design), statistic, contrast)
     return standard_errors.with_formula_errors(estimator, estimator.whole)[0, -1]
@@ -208,3 +198,34 @@ def test_standard_errors_are_the_textbook_ones():
     )
     crossed = np.sqrt(9 / 8 * (influence.groupby(table["crossing"]).sum() ** 2).sum())
     assert_allclose(formula_error("mean", value="x", group="g", cluster="crossing"), crossed)
+
+
+DTYPES = st.sampled_from([np.uint8, np.int64, np.float32, np.float64, "Int64"])
+LAYOUTS = st.sampled_from([{}, {"strata": "h"}, {"cluster": "id"}])
+
+
+def tied_table(seed, dtype):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.integers(1, 9, (36, 2)), columns=["x", "y"]).astype(dtype)
+    return table.assign(h=np.arange(36) // 18, id=np.arange(36) // 3, g=np.arange(36) // 3 % 2)
+
+
+@given(st.integers(0, 99), DTYPES, LAYOUTS)
+def test_shortcuts_for_shuffled_columns_equal_the_general_path(seed, dtype, layout):
+    options = {"value": ["x", "y"], "n_resamples": 20, "rng": 1} | layout
+    for name, function in (("spearman", stats.spearmanr), ("correlation", stats.pearsonr)):
+        ours, theirs = (
+            br.permutation_test(tied_table(seed, dtype), own, alternative="less", **options)
+            for own in (name, function)
+        )
+        assert_allclose(ours.null_distribution, theirs.null_distribution, atol=1e-12)
+
+
+@given(st.integers(0, 99), DTYPES, st.sampled_from(["difference", "ratio", None]))
+def test_the_error_of_a_mean_of_new_values_equals_the_general_one(seed, dtype, contrast):
+    table, options = tied_table(seed, dtype), {"value": "x", "group": "g", "contrast": contrast, "rng": 1}
+    quick, general = (
+        br.bootstrap(table, "mean", scheme="wild", n_resamples=99, **options, **one).interval("studentized")
+        for one in ({}, {"strata": np.zeros(36)})
+    )
+    assert_allclose(tuple(quick), tuple(general), rtol=1e-9)

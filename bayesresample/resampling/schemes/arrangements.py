@@ -58,15 +58,13 @@ class Arrangements:
     def block(self, block: slice) -> np.ndarray:
         """The labels, shaped (replicate, unit)."""
         if not self.exact:
-            return self.shuffled(self.labels, block)
+            out = np.empty((block.stop - block.start, len(self.labels)), self.labels.dtype)
+            words = random_kernels.word_buffer()
+            random_kernels.shuffle_labels(
+                self.key, block.start, self.labels, self.places, self.reaches, words, out
+            )
+            return out
         checkpoint, skipped = divmod(block.start, _CHECKPOINT)
         out = np.empty((skipped + block.stop - block.start, len(self.labels)), self.labels.dtype)
         random_kernels.list_arrangements(self.strata, self.checkpoints[checkpoint].copy(), 1, out)
         return out[skipped:]
-
-    def shuffled(self, values: np.ndarray, block: slice) -> np.ndarray:
-        """Numbers that move as the labels do, in a random sample."""
-        out = np.empty((block.stop - block.start, len(values)), values.dtype)
-        words = random_kernels.word_buffer()
-        random_kernels.shuffle_labels(self.key, block.start, values, self.places, self.reaches, words, out)
-        return out

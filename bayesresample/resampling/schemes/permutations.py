@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -135,19 +134,10 @@ class Reorder(Permutation):
             "Test the clusters' means, or shuffle within clusters by passing them as strata=."
         )
 
-    def _moving(self, move: Callable[[np.ndarray], np.ndarray]) -> list[Draw]:
-        columns = (move(column) if k in self.moved else column for k, column in enumerate(self.pool.columns))
-        return [Draw.whole(self.pool.with_columns(*columns))]
-
-    def draws(self, block: slice, gathered: bool) -> list[Draw]:
-        if gathered or self.arrangements.exact or self.pool.offsets is not None:
-            return super().draws(block, gathered)
-        # Shuffling the values themselves is nearly twice as quick as looking them up by shuffled rows.
-        return self._moving(partial(self.arrangements.shuffled, block=block))
-
     def arranged(self, labels: np.ndarray) -> list[Draw]:
         pool, rows = self.pool, labels
         if pool.offsets is not None:
             within = np.arange(pool.n_rows) % self.size if self.size else 0
             rows = pool.offsets[labels][:, pool.unit_of_row] + within
-        return self._moving(lambda column: column.take(rows))
+        columns = (own.take(rows) if k in self.moved else own for k, own in enumerate(pool.columns))
+        return [Draw.whole(pool.with_columns(*columns))]

@@ -12,70 +12,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln
 
-from bayesresample.core.compiled import kernel
-
 # From counts, and their expectation, to each one's share of a statistic.
 CellScores = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-_LANES = 32
-# Searching from the mode is quicker than NumPy's method only while the cells' SDs are small.
-_MOST_SEARCHED = 100_000
-
-
-@kernel
-def _search_from_modes(lanes: np.ndarray) -> None:
-    """Invert `_LANES` hypergeometric distributions in step, which lets them share vector instructions.
-
-    ``lanes`` holds in turn: the four cells of the likeliest two by two table, the chances of the counts
-    reached above and below it, what is left of a uniform number, and the answer as a shift from the mode.
-    """
-    step, searching = 0.0, True
-    while searching:
-        searching = False
-        for k in range(_LANES):
-            a = lanes[k]
-            b = lanes[k + _LANES]
-            c = lanes[k + 2 * _LANES]
-            d = lanes[k + 3 * _LANES]
-            above = lanes[k + 4 * _LANES] * (b - step) * (c - step) / ((a + step + 1) * (d + step + 1))
-            below = lanes[k + 5 * _LANES] * (a - step) * (d - step) / ((b + step + 1) * (c + step + 1))
-            left = lanes[k + 6 * _LANES]
-            found = (left > 0) & (left <= above + below)
-            lanes[k + 4 * _LANES] = above
-            lanes[k + 5 * _LANES] = below
-            lanes[k + 6 * _LANES] = left - (above + below)
-            lanes[k + 7 * _LANES] += found * (step + 1 if left <= above else -step - 1)
-            searching |= (left > above + below) & (above + below > 1e-20)
-        step += 1
-
-
-@kernel
-def draw_hypergeometric(
-    own: np.ndarray,
-    later: np.ndarray,
-    needed: np.ndarray,
-    uniforms: np.ndarray,
-    log_factorial: np.ndarray,
-    lanes: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    for start in range(0, len(out), _LANES):
-        for k in range(_LANES):
-            r = np.uint64(min(start + k, len(out) - 1))
-            good, bad, taken = np.uint64(own[r]), np.uint64(later[r]), np.uint64(needed[r])
-            mode = np.uint64(np.int64((own[r] + 1) * (needed[r] + 1) / (own[r] + later[r] + 2)))
-            log_chance = log_factorial[good] + log_factorial[bad] - log_factorial[good + bad]
-            log_chance += log_factorial[taken] + log_factorial[good + bad - taken]
-            for place, cell in enumerate((mode, good - mode, taken - mode, bad + mode - taken)):
-                lanes[k + place * _LANES] = np.int64(cell)
-                log_chance -= log_factorial[cell]
-            chance = np.exp(log_chance)
-            lanes[k + 4 * _LANES] = lanes[k + 5 * _LANES] = chance
-            lanes[k + 6 * _LANES] = uniforms[r] - chance
-            lanes[k + 7 * _LANES] = 0.0
-        _search_from_modes(lanes)
-        for k in range(min(_LANES, len(out) - start)):
-            out[start + k] = lanes[k] + lanes[k + 7 * _LANES]
 
 
 class _Filling:
@@ -129,11 +67,6 @@ class Margins:
     def expected(self) -> np.ndarray:
         return np.outer(self.rows, self.columns / self.rows.sum())
 
-    @cached_property
-    def _log_factorial(self) -> np.ndarray | None:
-        total = self.rows.sum()
-        return gammaln(np.arange(1.0, total + 2)) if total <= _MOST_SEARCHED else None
-
     def score(self, i: int, j: int, counts: np.ndarray) -> np.ndarray:
         possible = min(self.rows[i], self.columns[j]) + 1
         if possible < len(counts):
@@ -169,11 +102,7 @@ class Margins:
 
     def random_tables(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """The scores of tables that are drawn as independence would give them."""
-        tables, lanes = _Filling(self, count), np.empty(8 * _LANES)
+        tables = _Filling(self, count)
         for law in tables.free_cells():
-            if self._log_factorial is None:
-                tables.cell = rng.hypergeometric(*law)
-            else:
-                tables.cell = np.empty(count, dtype=np.int64)
-                draw_hypergeometric(*law, rng.random(count), self._log_factorial, lanes, tables.cell)
+            tables.cell = rng.hypergeometric(*law)
         return tables.scores

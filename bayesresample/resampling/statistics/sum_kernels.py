@@ -9,7 +9,6 @@ from bayesresample.core.compiled import kernel, summing_kernel
 
 # Units taken at a time, so that their features stay in the fastest cache from one replicate to the next.
 TILE = 1024
-_SHORT = 32
 
 
 @summing_kernel
@@ -57,75 +56,35 @@ def _two_moments(weights: np.ndarray, values: np.ndarray) -> tuple[float, float]
 
 
 @summing_kernel
-def _add_along_units(
-    features: np.ndarray, weights: np.ndarray, gradient: np.ndarray, first: int, end: int, room: tuple
-) -> None:
-    influence, totals, squares = room
-    for start in range(first, end, TILE):
-        stop = min(start + TILE, end)
-        for r in range(len(totals)):
-            own, weight = features[min(r, len(features) - 1)], weights[min(r, len(weights) - 1)]
-            for k in range(len(own)):
-                add_multiple(influence, k > 0, gradient[k, r], own[k][start:stop])
-            total, square = _two_moments(weight[start:stop], influence)
-            totals[r] += total
-            squares[r] += square
-
-
-@summing_kernel
-def _add_along_replicates(
-    features: np.ndarray, weights: np.ndarray, gradient: np.ndarray, first: int, end: int, room: tuple
-) -> None:
-    """The same with the loops the other way round, which is several times quicker for a short stratum."""
-    influence, totals, squares = room
-    for unit in range(np.uint64(first), np.uint64(end)):
-        for k in range(len(gradient)):
-            add_multiple(influence, k > 0, features[0, k, unit], gradient[k])
-        for r in range(len(totals)):
-            weighted = weights[r, unit] * influence[r]
-            totals[r] += weighted
-            squares[r] += weighted * influence[r]
-
-
-@summing_kernel
 def add_linearised_variance(
     features: np.ndarray,
     weights: np.ndarray,
     gradient: np.ndarray,
     strata: np.ndarray,
-    room: tuple,
+    influence: np.ndarray,
     variance: np.ndarray,
 ) -> None:
     """Add the sandwich variance of a function of the sums, whose ``gradient`` is (feature, replicate).
 
     A unit's influence is the gradient times its features. A stratum of n units adds n / (n - 1) times
-    the scatter of their influences. ``room`` is for the influences, and for their sums and sums of squares.
+    the scatter of their influences. ``influence`` is room for those of a tile.
     """
-    _, totals, squares = room
-    for h in range(len(strata) - 1):
-        size = strata[h + 1] - strata[h]
-        if size < 2:
-            continue
-        totals[:] = 0.0
-        squares[:] = 0.0
-        if size < _SHORT and len(features) == 1 and len(weights) == len(variance):
-            _add_along_replicates(features, weights, gradient, strata[h], strata[h + 1], room)
-        else:
-            _add_along_units(features, weights, gradient, strata[h], strata[h + 1], room)
-        inverse = 1 / (size - 1)
-        for r in range(len(variance)):
-            variance[r] += (size * squares[r] - totals[r] ** 2) * inverse
-
-
-@summing_kernel
-def add_sums_and_squares(values: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
-    """Add the weighted sums of one column and of its squares into ``sums``, shaped (2, replicate)."""
-    for start in range(0, len(values), 2 * TILE):
-        part = values[start : start + 2 * TILE]
-        for r in range(len(weights)):
-            first, second = _two_moments(weights[r][start : start + 2 * TILE], part)
-            sums[0, r] += first
-            sums[1, r] += second
+    for r in range(len(variance)):
+        own, weight = features[min(r, len(features) - 1)], weights[min(r, len(weights) - 1)]
+        h, total, square = 0, 0.0, 0.0
+        for start in range(0, len(weight), TILE):
+            stop = min(start + TILE, len(weight))
+            for k in range(len(own)):
+                add_multiple(influence, k > 0, gradient[k, r], own[k][start:stop])
+            here = start
+            while here < stop:
+                end = min(strata[h + 1], stop)
+                first, second = _two_moments(weight[here:end], influence[here - start :])
+                total, square, here = total + first, square + second, end
+                if end == strata[h + 1]:
+                    size = end - strata[h]
+                    variance[r] += (size * square - total**2) / (size - 1) if size > 1 else 0.0
+                    h, total, square = h + 1, 0.0, 0.0
 
 
 @summing_kernel
