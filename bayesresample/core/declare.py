@@ -15,7 +15,7 @@ from bayesresample.core.frames import notes_of
 from bayesresample.core.long_table import LongTable, complete_pairs, complete_rows, in_time_order, long_table
 from bayesresample.errors import InputError, ReliabilityWarning, warn
 
-MOST_ROWS = 200_000_000
+MOST_ROWS = 50_000_000  # at up to 170 bytes each
 
 
 class DesignOptions(TypedDict, total=False):

@@ -13,7 +13,7 @@ from bayesresample.version import __version__
 if TYPE_CHECKING:
     from xarray import DataTree
 
-MOST_POINTWISE = 200_000_000
+MOST_POINTWISE = 150_000_000  # at up to 48 bytes each
 
 
 def check_pointwise(size: int) -> None:

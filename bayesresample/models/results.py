@@ -284,7 +284,7 @@ class RegressionPosterior(RegressionDraws):
     def to_arviz(self, pointwise: bool | None = None) -> "DataTree":
         """The draws, with each row's log likelihood and predictive draws for LOO and predictive checks.
 
-        By default those are left out if there would be over 200 million of each.
+        By default those are left out if there would be over 150 million of each.
         """
         size = self.result.draws[..., 0].size * len(self.model.glm.y)
         if not (pointwise or (pointwise is None and size <= MOST_POINTWISE)):

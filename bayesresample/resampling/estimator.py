@@ -14,7 +14,7 @@ from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.schemes.plan import Plan
 from bayesresample.resampling.statistics.base import ALL_GROUPS, Statistic
 
-MOST_STORED = 200_000_000
+MOST_STORED = 100_000_000  # at up to 48 bytes each
 # For each set of columns, for each group.
 Reductions = list[list[Any]]
 Evaluate = Callable[[Sequence[Draw]], np.ndarray]

@@ -17,7 +17,7 @@ from bayesresample.core.progress import Progress
 from bayesresample.core.seeds import ChainPart, Rng, child_generator, child_key, resolve_seed
 from bayesresample.errors import InputError
 
-MOST_VALUES = 500_000_000
+MOST_VALUES = 75_000_000  # at up to 106 bytes each, while one parameter's diagnostics are computed
 DEFAULT_DRAWS, FINITE_DRAWS, DEFAULT_WARMUP = 5000, 25_000, 1000
 _BLOCK = 2**15
 

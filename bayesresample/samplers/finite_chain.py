@@ -14,7 +14,8 @@ from threadpoolctl import threadpool_limits
 from bayesresample.core.checks import listing
 from bayesresample.errors import InputError
 
-MOST_STATES, MOST_MOVES, MOST_DENSE = 10_000_000, 100_000_000, 4000
+# A state takes about 280 bytes, and a move 100.
+MOST_STATES, MOST_MOVES, MOST_DENSE = 10_000_000, 50_000_000, 4000
 
 
 def as_weights(target: Any) -> pd.Series:
