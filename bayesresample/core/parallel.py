@@ -8,12 +8,14 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from queue import SimpleQueue
 from threading import Event, Thread
 from typing import Any, TypeVar
 
 import numpy as np
 
+from bayesresample.core.blas import one_blas_thread
 from bayesresample.core.checks import check_count
 from bayesresample.core.progress import Progress
 
@@ -32,17 +34,28 @@ def on_threads(
     work: Callable[[Task], Outcome], tasks: Sequence[Task], workers: int, stop: Event | None = None
 ) -> Generator[Outcome, None, None]:
     """The outcomes in order. Ctrl-C waits for tasks that have begun, so long ones must watch ``stop``."""
-    if workers == 1 or len(tasks) == 1:
-        yield from map(work, tasks)
-        return
+    with one_blas_thread() as limit_blas:
+        if workers == 1 or len(tasks) == 1:
+            yield from map(work, tasks)
+        else:
+            yield from _threaded(work, tasks, workers, stop or Event(), limit_blas)
+
+
+def _threaded(
+    work: Callable[[Task], Outcome],
+    tasks: Sequence[Task],
+    workers: int,
+    stopped: Event,
+    prepare: Callable[[], None],
+) -> Generator[Outcome, None, None]:
     # A future for each task would keep this thread inside the executor's locks, which Ctrl-C can leave
     # held for ever. A SimpleQueue is safe to interrupt.
     finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
     numbers = itertools.count()
-    stopped = stop or Event()
     ready = {}
 
     def take_tasks() -> None:
+        prepare()
         while not stopped.is_set() and (number := next(numbers)) < len(tasks):
             try:
                 finished.put((number, work(tasks[number]), None))
@@ -73,9 +86,41 @@ def spans(total: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
 
 
+def _in_joblib_worker() -> bool:
+    """Whether this is a joblib worker, where joblib has itself put threads in place of processes."""
+    import joblib
+
+    backend = joblib.parallel.get_active_backend()[0]
+    return bool(backend.nesting_level and getattr(backend, "uses_threads", False))
+
+
 def backend_is_set() -> bool:
+    """Whether the user has chosen a backend with ``joblib.parallel_config``."""
     joblib = sys.modules.get("joblib")
-    return joblib is not None and type(joblib.parallel.get_active_backend()[0]).__name__ != "LokyBackend"
+    if joblib is None:
+        return False
+    # A backend that was chosen is the active one whatever is preferred.
+    active = joblib.parallel.get_active_backend
+    return active()[0] is active(prefer="threads")[0] and not _in_joblib_worker()
+
+
+def _alone(work: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    with one_blas_thread():
+        return work(*arguments)
+
+
+def on_processes(
+    work: Callable[..., Outcome], tasks: Sequence[Any], workers: int, *shared: Any
+) -> Generator[Outcome, None, None]:
+    """Each ``work(*shared, task)`` in order, through joblib. In one of its workers the tasks take turns."""
+    import joblib
+
+    if _in_joblib_worker():
+        yield from on_threads(partial(work, *shared), tasks, 1)
+        return
+    streams = joblib.parallel.get_active_backend()[0].supports_return_generator
+    parallel = joblib.Parallel(workers, return_as="generator" if streams else "list")
+    yield from parallel(joblib.delayed(_alone)(work, *shared, task) for task in tasks)
 
 
 def _stacked(packed: np.ndarray, blocks: Sequence[slice]) -> np.ndarray:
@@ -112,7 +157,7 @@ class Runner:
             outcomes = self._on_processes(work, blocks)
         elif compiled:
             outcomes = on_threads(work, blocks, resolve_workers(self.workers))
-        elif self.workers in (None, 1):
+        elif self.workers in (None, 1) or _in_joblib_worker():
             outcomes = on_threads(work, blocks, 1)
         else:
             outcomes = self._on_processes(work, blocks)
@@ -131,15 +176,16 @@ class Runner:
         import cloudpickle
         import joblib
 
-        workers = -1 if backend_is_set() and self.workers is None else resolve_workers(self.workers)
+        workers = resolve_workers(self.workers)
+        if self.workers is None:  # A backend is set, and decides.
+            workers = joblib.parallel.get_active_backend()[1] or -1
         # As one array the work, with its data, is sent once: joblib maps large arrays into the memory
         # of local workers, and scatters them on Dask.
         packed = np.frombuffer(cloudpickle.dumps(work), dtype=np.uint8)
         parts = spans(len(blocks), len(blocks) // (8 * joblib.effective_n_jobs(workers)))
-        tasks = [joblib.delayed(_stacked)(packed, blocks[part]) for part in parts]
         done = 0
         try:
-            for outcome in joblib.Parallel(workers, return_as="generator")(tasks):
+            for outcome in on_processes(_stacked, [blocks[part] for part in parts], workers, packed):
                 done += 1
                 yield outcome
         except CancelledError:
