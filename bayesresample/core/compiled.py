@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from bayesresample.core.kernel_cache import cache_on_disk
 from bayesresample.core.progress import announce
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,28 +35,33 @@ class _FirstCompilation(event.Listener):
 event.register("numba:compile", _FirstCompilation())
 
 
-def _compile(function: Function, *signature: Any, **options: Any) -> Function:
-    options |= {"nogil": True, "error_model": "numpy"}
-    njit: Any = numba.njit
-    try:
-        return cast(Function, njit(*signature, cache=True, **options)(function))
-    except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
-        return cast(Function, njit(*signature, **options)(function))
+def _compile(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    cache_on_disk(dispatcher)
+    return cast(Function, dispatcher)
+
+
+def _without_allocation(function: Function, fastmath: set[str]) -> Function:
+    """Numba has no public switch for reference counting, which would cost more than a small helper's work."""
+    return _compile(function, fastmath=fastmath, _nrt=False)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. The kernel releases the GIL and divides as NumPy does.
 
-    It cannot allocate: reference counting is off, as it would cost more than a small helper's own work.
+    It cannot allocate arrays.
     """
-    return _compile(function, fastmath={"contract"}, _nrt=False)
+    return _without_allocation(function, {"contract"})
 
 
 def kernel_of_type(signature: Any, function: Function) -> Function:
     """A kernel that is compiled at once. Only so can one that takes functions be cached."""
-    return _compile(function, signature)
+    dispatcher: Any = _compile(function)
+    dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
 
 
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums may be taken in any order, which lets them use vector instructions."""
-    return _compile(function, fastmath={"contract", "reassoc", "nsz"}, _nrt=False)
+    return _without_allocation(function, {"contract", "reassoc", "nsz"})
