@@ -27,15 +27,20 @@ def draw_from(distribution: Any, count: int, rng: np.random.Generator) -> np.nda
 def log_density_of(distribution: Any) -> Callable[[np.ndarray], np.ndarray]:
     if is_discrete(distribution):
         return distribution.logpmf
-    if type(distribution).__name__ == "dirichlet_frozen":  # Alone among them, it takes points as columns.
+    from scipy import stats
+
+    # Alone among SciPy's, the Dirichlet takes points as columns.
+    if isinstance(distribution, type(stats.dirichlet([1, 1]))):
         return lambda points: distribution.logpdf(points.T)
     return distribution.logpdf
 
 
 def is_discrete(distribution: Any) -> bool:
-    newer = any(kind.__name__ == "DiscreteDistribution" for kind in type(distribution).__mro__)
-    return newer or (
-        hasattr(distribution, "logpmf") and not hasattr(getattr(distribution, "dist", distribution), "logpdf")
+    if not (hasattr(distribution, "logpmf") and hasattr(distribution, "logpdf")):
+        return hasattr(distribution, "logpmf")
+    # SciPy's newer distributions all have both, but only a discrete one has mass at its median.
+    return hasattr(distribution, "median") and bool(
+        np.any(distribution.logpmf(distribution.median()) > -np.inf)
     )
 
 
