@@ -2,13 +2,15 @@
 
 import hashlib
 import os
-import shutil
+import re
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
-from bayesresample.cmdstan.child import CPP_OPTIONS, run_step
-from bayesresample.cmdstan.scratch import scratch
+from bayesresample.cmdstan import steps
+from bayesresample.cmdstan.child import StepError, run_step
+from bayesresample.cmdstan.sources import Sources, read_sources
 from bayesresample.cmdstan.toolchain import Toolchain, build_dir, find_toolchain, require_toolchain
 from bayesresample.core.progress import announce
 from bayesresample.errors import StanError
@@ -20,18 +22,17 @@ def stan_dir() -> Path:
     return package / "stan" if (package / "stan").is_dir() else package.parent / "stan"
 
 
-def _sources(program: Path) -> dict[str, str]:
-    """A program and those of our function files that it includes, by relative path."""
-    text = program.read_text(encoding="utf-8")
-    included = [line.split()[1] for line in text.splitlines() if line.lstrip().startswith("#include")]
-    return {program.name: text} | {name: (stan_dir() / name).read_text(encoding="utf-8") for name in included}
+def _options(program: Path) -> dict[str, Any]:
+    """Only our own programs go without range checks. In another, a bad index would read stray memory."""
+    is_ours = program.resolve().is_relative_to(stan_dir().resolve())
+    # Stan's default, -O3, takes five times as long to compile our programs and barely speeds them up.
+    return {"O": "2"} | ({"STAN_NO_RANGE_CHECKS": True} if is_ours else {})
 
 
-def _target(program: Path, toolchain: Toolchain) -> Path:
+def _target(program: Path, sources: Sources, toolchain: Toolchain) -> Path:
     """Where the compiled program belongs. The name changes with its sources and the toolchain."""
-    recipe = (_sources(program), CPP_OPTIONS, toolchain.version, toolchain.variables())
-    key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
-    return build_dir() / f"{program.stem}-{key}{'.exe' if os.name == 'nt' else ''}"
+    key = hashlib.sha256(repr((*sources, _options(program), str(toolchain))).encode()).hexdigest()[:16]
+    return build_dir() / f"{Path(sources.name).stem}-{key}{'.exe' if os.name == 'nt' else ''}"
 
 
 def _failure_record(target: Path) -> Path:
@@ -52,7 +53,7 @@ def is_compiled(program: Path) -> bool:
         False too if there is no CmdStan.
     """
     toolchain = find_toolchain()
-    return toolchain is not None and _target(program, toolchain).exists()
+    return toolchain is not None and _target(program, read_sources(program, stan_dir()), toolchain).exists()
 
 
 def known_failure(program: Path) -> str | None:
@@ -69,15 +70,16 @@ def known_failure(program: Path) -> str | None:
         The message of that attempt's ``StanError``, or None if no attempt is known to have failed.
     """
     toolchain = find_toolchain()
-    if toolchain is None or not (record := _failure_record(_target(program, toolchain))).exists():
+    if toolchain is None:
         return None
-    return record.read_text(encoding="utf-8")
+    record = _failure_record(_target(program, read_sources(program, stan_dir()), toolchain))
+    return record.read_text(encoding="utf-8") if record.exists() else None
 
 
 def executable(program: Path, *, progress: bool | None = None) -> Path:
-    """The compiled program. It is built again only when its source or the toolchain changes."""
-    toolchain, sources = require_toolchain(), _sources(program)
-    target = _target(program, toolchain)
+    """The compiled program. It is built again only when it, what it includes or the toolchain changes."""
+    toolchain, sources = require_toolchain(), read_sources(program, stan_dir())
+    target = _target(program, sources, toolchain)
     if target.exists():
         return target
     announce(f"Compiling {program.name}. This takes about a minute, and happens once.", progress)
@@ -85,7 +87,7 @@ def executable(program: Path, *, progress: bool | None = None) -> Path:
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):
             if not target.exists():
-                _compile(program.name, sources, toolchain, target)
+                _compile(program, sources, toolchain, target)
     except OSError as error:
         raise StanError(
             f"Cannot compile into {target.parent} ({error.strerror}). "
@@ -94,15 +96,30 @@ def executable(program: Path, *, progress: bool | None = None) -> Path:
     return target
 
 
-def _compile(name: str, sources: dict[str, str], toolchain: Toolchain, target: Path) -> None:
-    with scratch(target.parent) as folder:
-        for relative, text in sources.items():
-            (folder / relative).parent.mkdir(exist_ok=True)
-            (folder / relative).write_text(text, encoding="utf-8")
-        output = run_step("compile", folder, name, variables=toolchain.variables())
-        if not (folder / "built").exists():
-            message = f"{toolchain} could not compile {name}. Check its C++ compiler.\n{output}"
-            _failure_record(target).write_text(message, encoding="utf-8")
-            raise StanError(message)
-        shutil.move(folder / "built", target)
-        _failure_record(target).unlink(missing_ok=True)
+def _compile(program: Path, sources: Sources, toolchain: Toolchain, target: Path) -> None:
+    try:
+        run_step(
+            steps.compile_program,
+            target.parent,
+            cmdstan=toolchain.cmdstan,
+            prefix=toolchain.conda_prefix,
+            **sources._asdict(),
+            options=_options(program),
+            target=target,
+        )
+    except StepError as error:
+        message = f"{toolchain} could not compile {program.name}.{_cause(str(error))}"
+        _failure_record(target).write_text(message, encoding="utf-8")
+        raise StanError(message) from None
+    _failure_record(target).unlink(missing_ok=True)
+
+
+def _cause(console: str) -> str:
+    """What stanc said of the program, with its line. If it said nothing, the end of what make printed."""
+    if found := re.search(
+        r"^(?:Syntax|Semantic) error.*?(?=^\S*make\S*: |\Z)", console, re.DOTALL | re.MULTILINE
+    ):
+        return f"\n{found[0].strip()}"
+    return "\n".join(
+        [" Check its C++ compiler.", *(line[:300] for line in console.strip().splitlines()[-15:])]
+    )

@@ -1,38 +1,43 @@
-"""Clears up after Stan, even when Python is killed.
+"""Starts a step of Stan's work and clears up after it, even when the user's Python is killed.
 
-Run as a script, this waits for its standard input to close, which the end of its parent causes.
-It imports nothing of the package, so that it starts at once.
+Run as a script with the step's command as its arguments, and its folder as TMPDIR. A first line on standard
+input starts the step. A second one, or the end of the input when the parent dies, ends it. This imports
+nothing of the package, so that it starts at once.
 """
 
 import contextlib
 import os
 import shutil
+import signal
+import subprocess
 import sys
 
 
-def clear(folder: str) -> None:
-    """Remove a folder, and stop every process whose command line names it."""
-    import psutil
+def _end(step: subprocess.Popen[bytes]) -> None:
+    """With all that it started. It is not awaited before this, so its ID cannot have passed to another."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(step.pid)], capture_output=True, check=False)
+    else:
+        with contextlib.suppress(OSError):
+            os.killpg(step.pid, signal.SIGKILL)
+    step.wait()
 
-    # The folder goes first: a chain that is still queued cannot start without it.
-    shutil.rmtree(folder, ignore_errors=True)
-    name = os.path.basename(folder)
-    while users := [
-        process
-        for process in psutil.process_iter(["cmdline"])
-        if any(name in word for word in process.info["cmdline"] or ()) and process.pid != os.getpid()
-    ]:
-        stopped = False
-        for process in users:
-            with contextlib.suppress(psutil.Error):
-                for member in (*process.children(recursive=True), process):
-                    member.kill()
-                stopped = True
-        if not stopped:
-            break
-    shutil.rmtree(folder, ignore_errors=True)
+
+def _main(command: list[str], folder: str) -> None:
+    # A service manager signals every process at once, and the parent's end will follow.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    try:
+        if sys.stdin.readline().strip() == "start":
+            step = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT, start_new_session=True
+            )
+            # The parent reads this pipe until the step closes it.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.stdin.readline()
+            _end(step)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__":
-    for orphan in sys.stdin.read().splitlines():
-        clear(orphan)
+    _main(sys.argv[1:], os.environ["TMPDIR"])

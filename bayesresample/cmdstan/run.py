@@ -1,18 +1,21 @@
 """Sampling through CmdStanPy."""
 
 import contextlib
-import sys
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from bayesresample.cmdstan import steps
 from bayesresample.cmdstan.build import executable
-from bayesresample.cmdstan.scratch import scratch
+from bayesresample.cmdstan.child import StepError, run_step
+from bayesresample.cmdstan.toolchain import require_toolchain
 from bayesresample.core.progress import wanted
 from bayesresample.errors import StanError
+
+_ITERATION = re.compile(r"Chain \[(\d+)\] Iteration: +(\d+) / (\d+)")
 
 
 def sample(
@@ -22,32 +25,36 @@ def sample(
 
     ``options`` go to ``CmdStanModel.sample``.
     """
-    compiled = executable(program, progress=progress)
-    import cmdstanpy
-
-    bars = wanted(progress)
-    # CmdStanPy's bars print padding to standard output, which may be carrying results.
-    quiet_stdout = contextlib.redirect_stdout(sys.stderr) if bars else contextlib.nullcontext()
-    # The order matters: on Ctrl-C the chains are killed before their thread is awaited.
-    with (
-        cmdstanpy.disable_logging(),
-        quiet_stdout,
-        ThreadPoolExecutor(1) as thread,
-        scratch(also=getattr(cmdstanpy, "_TMPDIR", None)) as folder,
-    ):
-        try:
-            cmdstanpy.write_stan_json(str(folder / "data.json"), data)
-            model = cmdstanpy.CmdStanModel(exe_file=compiled)
-            options |= {"output_dir": folder, "show_progress": bars, "sig_figs": 12}
-            fit = thread.submit(model.sample, str(folder / "data.json"), **options).result()
-        except RuntimeError as error:
-            lines = dict.fromkeys(str(error).split("Command and output files")[0].strip().splitlines())
-            raise StanError(f"Stan failed to run {program.name}.\n" + "\n".join(list(lines)[:8])) from None
-        return {name: _by_chain(fit, name) for name in names}
+    compiled, toolchain = executable(program, progress=progress), require_toolchain()
+    try:
+        with _bars() as watch:
+            return run_step(
+                steps.sample,
+                watch=watch,
+                cmdstan=toolchain.cmdstan,
+                prefix=toolchain.conda_prefix,
+                executable=compiled,
+                data=dict(data),
+                names=list(names),
+                options=options | {"show_console": wanted(progress), "show_progress": False, "sig_figs": 12},
+            )
+    except StepError as error:
+        lines = dict.fromkeys(str(error).split("Command and output files")[0].strip().splitlines())
+        raise StanError(f"Stan failed to run {program.name}.\n" + "\n".join(list(lines)[:8])) from None
 
 
-def _by_chain(fit: Any, name: str) -> np.ndarray:
-    if name.endswith("__"):
-        return fit.method_variables()[name].T
-    draws = fit.stan_variable(name)
-    return draws.reshape(fit.chains, -1, *draws.shape[1:])
+@contextlib.contextmanager
+def _bars() -> Iterator[Callable[[str], None]]:
+    """Follows Stan's console, with a bar for each chain that appears in it."""
+    bars: dict[str, Any] = {}
+
+    def watch(line: str) -> None:
+        for chain, done, total in _ITERATION.findall(line):
+            if chain not in bars:
+                from tqdm.auto import tqdm
+
+                bars[chain] = stack.enter_context(tqdm(desc=f"chain {chain}", total=int(total), leave=False))
+            bars[chain].update(int(done) - bars[chain].n)
+
+    with contextlib.ExitStack() as stack:
+        yield watch

@@ -52,19 +52,11 @@ class Toolchain:
     cmdstan: Path
     version: tuple[int, ...]
 
-    def variables(self) -> dict[str, str]:
-        """What to add to the environment in order to compile.
-
-        conda-forge's build links only with its own compiler, which lies beside it. Naming that here
-        makes it work without an activated environment.
-        """
-        found = {"CMDSTAN": str(self.cmdstan)}
-        beside = self.cmdstan.parent
-        if (beside.parent / "conda-meta").is_dir():
-            for name, pattern in (("CXX", "*-*-c++"), ("CXX", "*-*-clang++"), ("MAKE", "make")):
-                for program in beside.glob(pattern):
-                    found[name] = str(program)
-        return found
+    @property
+    def conda_prefix(self) -> Path | None:
+        """The conda environment that holds it: in ``bin``, or on Windows in ``Library/bin``."""
+        above = self.cmdstan.parents[1:3] if self.cmdstan.parent.name == "bin" else ()
+        return next((folder for folder in above if (folder / "conda-meta").is_dir()), None)
 
     def __str__(self) -> str:
         return f"CmdStan {'.'.join(map(str, self.version))} at {self.cmdstan}"

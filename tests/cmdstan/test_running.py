@@ -1,6 +1,7 @@
 """Finding, compiling and running real CmdStan."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -70,11 +71,18 @@ def test_a_failed_run_gives_a_short_error_and_leaves_no_files(tmp_path, monkeypa
     with pytest.raises(br.StanError, match="variable name=gap") as caught:
         run.sample(PROGRAM, {"T": 5}, ["trend"], progress=False)
     assert len(str(caught.value).splitlines()) < 10
-    assert not list(tmp_path.glob("bayesresample-*"))
+    assert not list(tmp_path.iterdir())
 
 
 def processes_naming(folder):
     return [p for p in psutil.process_iter(["cmdline"]) if str(folder) in " ".join(p.info["cmdline"] or ())]
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def wait_until(condition, seconds):
@@ -86,8 +94,16 @@ def wait_until(condition, seconds):
 
 @pytest.mark.stan
 @pytest.mark.slow
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_an_interrupted_run_leaves_no_chain_and_no_files(stop, tmp_path):
+@pytest.mark.parametrize(
+    ("victim", "stop", "said"),
+    [
+        ("user", signal.SIGINT, "bayesresample: interrupted\n"),
+        ("user", signal.SIGTERM, ""),
+        ("user", signal.SIGKILL, ""),
+        ("starter of the chains", signal.SIGKILL, "(?s).*Stan failed to run.*was ended.*"),
+    ],
+)
+def test_an_interrupted_run_leaves_no_chain_and_no_files_and_harms_no_other(victim, stop, said, tmp_path):
     executable(PROGRAM)
     scratch = tmp_path / "with space"
     scratch.mkdir()
@@ -102,28 +118,53 @@ def test_an_interrupted_run_leaves_no_chain_and_no_files(stop, tmp_path):
         [sys.executable, "-c", code], env=environment, stderr=subprocess.PIPE, cwd=ROOT
     ) as user:
         try:
-            wait_until(lambda: len(processes_naming(scratch)) == 2, 60)
-            user.send_signal(stop)
-            errors = user.communicate(timeout=30)[1]
+            wait_until(lambda: len(processes_naming(scratch)) == 2, 120)
+            started, chain = psutil.Process(user.pid).children(recursive=True), processes_naming(scratch)[0]
+            # Somebody who is watching a chain's output names the same files.
+            with subprocess.Popen(
+                ["sh", "-c", "read line", *chain.cmdline()], stdin=subprocess.PIPE
+            ) as watcher:
+                (user if victim == "user" else chain.parent()).send_signal(stop)
+                errors = user.communicate(timeout=60)[1].decode()
+                wait_until(lambda: not any(map(is_alive, started)) and not list(scratch.iterdir()), 30)
+                assert watcher.poll() is None
         finally:
             user.kill()
-    wait_until(lambda: not processes_naming(scratch) and not list(scratch.iterdir()), 30)
-    assert errors == (b"bayesresample: interrupted\n" if stop == signal.SIGINT else b"")
+    assert not processes_naming(scratch)
+    assert re.fullmatch(said, errors)
+
+
+def write_program(folder):
+    """As a user might leave one: with spaces in its paths, nested includes, and one from another folder."""
+    files = {
+        "study/my model.stan": f"""// {folder} {time.time()}, by Ren\u00e9e. #include nothing.stan
+            functions {{
+              #include "my parts/centre.stan"
+            }}
+            data {{ int k; }} parameters {{ real x; }} model {{ target += -square(x - centre(k)); }}""",
+        "study/my parts/centre.stan": "#include <../shared/scale.stan>\n"
+        "real centre(int k) { return scale() * [1, 2][k]; }",
+        "shared/scale.stan": "real scale() { return 10; }",
+    }
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="cp1252")
+    return folder / "study/my model.stan"
 
 
 @pytest.mark.stan
 @pytest.mark.slow
-def test_two_processes_compile_once_under_a_home_with_a_space(tmp_path):
+def test_two_processes_compile_a_users_program_once_under_a_home_with_a_space(tmp_path, monkeypatch):
     home = tmp_path / "Ada Byron"
     home.mkdir()
-    program = home / "tiny.stan"
-    program.write_text(f"// {tmp_path} {time.time()}\nparameters {{ real x; }} model {{ target += -x * x; }}")
+    program = write_program(home)
     code = (
         "import pathlib, sys\n"
         "from bayesresample.cmdstan import build, run\n"
         "program = pathlib.Path(sys.argv[1])\n"
         "compiled = build.executable(program)\n"
-        "print(compiled.stat().st_ino, run.sample(program, {}, ['x'], progress=False)['x'].shape, compiled)"
+        "x = run.sample(program, {'k': 2}, ['x'], progress=False, seed=1)['x']\n"
+        "print(compiled.stat().st_ino, x.mean().round(), x.shape, compiled)"
     )
     environment = {k: v for k, v in os.environ.items() if k not in ("BAYESRESAMPLE_CACHE", "XDG_CACHE_HOME")}
     environment |= {"HOME": str(home), "CMDSTAN": str(toolchain.require_toolchain().cmdstan)}
@@ -133,19 +174,87 @@ def test_two_processes_compile_once_under_a_home_with_a_space(tmp_path):
     ]
     first, second = (user.communicate()[0] for user in users)
     assert first == second
-    assert "(4, 1000)" in first
-    for suffix in ("", ".lock"):
-        os.remove(first.split()[-1] + suffix)
+    try:
+        assert " 20.0 (4, 1000) " in first
+        for name in ("BAYESRESAMPLE_CACHE", "XDG_CACHE_HOME"):
+            monkeypatch.delenv(name, raising=False)
+        for name in ("HOME", "CMDSTAN"):
+            monkeypatch.setenv(name, environment[name])
+        with pytest.raises(br.StanError, match=r"(?s)index 3 out of range.*centre.stan', line 2"):
+            run.sample(program, {"k": 3}, ["x"], progress=False)
+        assert is_compiled(program)
+        (home / "shared" / "scale.stan").write_text("real scale() { return 11; }")
+        assert not is_compiled(program)
+    finally:
+        for suffix in ("", ".lock"):
+            os.remove(first.split()[-1] + suffix)
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("CMDSTAN", str(toolchain.require_toolchain().cmdstan))
+    monkeypatch.setenv("BAYESRESAMPLE_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
 
 
 @pytest.mark.stan
-def test_a_program_that_does_not_compile_says_why_and_is_remembered(tmp_path, monkeypatch):
-    monkeypatch.setenv("CMDSTAN", str(toolchain.require_toolchain().cmdstan))
-    monkeypatch.setenv("BAYESRESAMPLE_CACHE", str(tmp_path / "cache"))
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("\n\nreal centre(int k) { return k }", r"Syntax error in 'my parts/centre\.stan', line 3"),
+        ("real centre(int k) {\n return kk; }", r"Semantic error in 'my parts/centre\.stan', line 2.*kk"),
+        ("#include absent.stan", r"line 1.*absent\.stan"),
+        ('#include "my parts/centre.stan"', "recursively included"),
+    ],
+)
+def test_an_error_in_an_included_file_names_it_and_its_line(text, said, tmp_path, own_cache):
+    program = write_program(tmp_path)
+    (program.parent / "my parts" / "centre.stan").write_text(text)
+    with pytest.raises(br.StanError, match=f"(?s){said}") as caught:
+        executable(program)
+    assert not re.search("C\\+\\+|make", str(caught.value))
+
+
+@pytest.mark.stan
+def test_a_killed_compile_leaves_no_compiler_and_is_no_failure(tmp_path, own_cache):
+    program = write_program(tmp_path)
+    code = "import pathlib, sys, bayesresample.cmdstan.build as b; b.executable(pathlib.Path(sys.argv[1]))"
+    with subprocess.Popen([sys.executable, "-c", code, program], cwd=ROOT) as user:
+        try:
+            wait_until(
+                lambda: any("c++" in " ".join(p.info["cmdline"]) for p in processes_naming(own_cache)), 120
+            )
+        finally:
+            user.kill()
+    wait_until(lambda: not processes_naming(own_cache) and not list(own_cache.glob("bayesresample-*")), 5)
+    assert known_failure(program) is None
+
+
+@pytest.mark.parametrize("place", ["bin/cmdstan", "Library/bin/cmdstan"])
+def test_a_conda_cmdstan_compiles_in_its_activated_environment(place, bare_home, tmp_path, monkeypatch):
+    """This environment's make only reports what an activation script has set."""
+    prefix = tmp_path / "env"
+    for folder in (place, "conda-meta", "etc/conda/activate.d"):
+        (prefix / folder).mkdir(parents=True)
+    (prefix / "etc/conda/activate.d/sdk.sh").write_text('echo activating; export SDKROOT="$CONDA_PREFIX/sdk"')
+    (prefix / place / "makefile").write_text("CMDSTAN_VERSION := 2.39.0\n")
+    (prefix / "bin").mkdir(exist_ok=True)
+    (prefix / "bin/make").write_text('#!/bin/sh\necho "its own make saw $SDKROOT"; exit 1')
+    (prefix / "bin/make").chmod(0o755)
+    monkeypatch.setenv("CMDSTAN", str(prefix / place))
+    with pytest.raises(br.StanError, match=f"its own make saw {prefix}/sdk"):
+        executable(PROGRAM)
+    assert "SDKROOT" not in os.environ
+
+
+@pytest.mark.stan
+def test_a_program_that_does_not_compile_says_why_and_is_remembered(tmp_path, own_cache):
     program = tmp_path / "broken.stan"
     program.write_text("model { nonsense; }")
     assert known_failure(program) is None
-    with pytest.raises(br.StanError, match=r"(?s)could not compile broken\.stan.*nonsense") as caught:
+    with pytest.raises(
+        br.StanError, match=r"(?s)could not compile broken\.stan.*'broken\.stan', line 1.*nonsense"
+    ) as caught:
         executable(program)
     assert known_failure(program) == str(caught.value)
     assert not is_compiled(program)
