@@ -33,6 +33,8 @@ def files() -> Iterator[tuple[str, pd.DataFrame, dict, dict, dict]]:
     yield "one decimal", plain.round(1), {}, {}, {}
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(time, "D")
     yield "dates", plain.assign(time=days), {}, {"parse_dates": ["time"]}, {}
+    seconds = pd.Timestamp("2024-01-01") + pd.to_timedelta(37 * number, "s")
+    yield "distinct times", plain.assign(time=seconds), {}, {"parse_dates": ["time"]}, {}
     as_labels = {"dtype": {"id": "str", "group": "str"}}
     yield "declared labels", plain.assign(id=number // 20), {}, as_labels, {"labels": ["id", "group"]}
     yield "text IDs", pd.DataFrame({"id": [f"P{k:07}" for k in number], "value": value.round(3)}), {}, {}, {}

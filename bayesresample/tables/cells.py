@@ -37,11 +37,12 @@ class Reading:
     named: Collection[str] = ()
     shown_decimal: str | None = None  # the mark that the file as a whole uses
     true_numbers: Collection[str] | None = None  # in a workbook, the cells that it stores as numbers
+    is_quiet: bool = False
     notes: list[str] = field(default_factory=list)
 
     def warn(self, note: str) -> None:
         """Note that data were dropped or changed."""
-        self.notes.append(warn(note, ReliabilityWarning))
+        self.notes.append(note if self.is_quiet else warn(note, ReliabilityWarning))
 
 
 def tidy(text: str) -> str:

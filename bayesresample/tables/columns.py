@@ -31,7 +31,7 @@ def read_column(column: pd.Series, reading: Reading) -> pd.Series:
             cells = labels.read_labels(column, reading)
             return spread(cells, distinct(cells))
         column = values
-    return _whole_if_possible(without_codes(column, reading)) if column.dtype.kind in "fi" else column
+    return _whole_if_possible(_without_codes(column, reading)) if column.dtype.kind in "fi" else column
 
 
 def _values(column: pd.Series, reading: Reading) -> pd.Series | None:
@@ -138,7 +138,7 @@ def _numbers(cells: pd.Series, unit: str, reading: Reading) -> pd.Series:
     return spread(cells, values)
 
 
-def without_codes(column: pd.Series, reading: Reading) -> pd.Series:
+def _without_codes(column: pd.Series, reading: Reading) -> pd.Series:
     """Numbers, less those that ``na`` lists. A lone -999 is asked about."""
     values = column.to_numpy()
     if reading.na is not None:

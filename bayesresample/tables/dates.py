@@ -15,7 +15,10 @@ _MONTH = (
     "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
 _DAY, _YEAR, _GAP = "[0-9]{1,2}(?:st|nd|rd|th)?", "(?:[0-9]{4}|[0-9]{2})", "[ .,/-]"
-_YEAR_FIRST = "[0-9]{4}(?:-[0-9]{1,2}-|/[0-9]{1,2}/|[.][0-9]{1,2}[.])[0-9]{1,2}|[12][0-9]{3}-[01][0-9]"
+_YEAR_FIRST = (
+    "[0-9]{4}(?:-[0-9]{1,2}-|/[0-9]{1,2}/|[.][0-9]{1,2}[.])[0-9]{1,2}|[12][0-9]{3}-[01][0-9]"
+    "|[0-9]{4}年[0-9]{1,2}月(?:[0-9]{1,2}日)?"
+)
 _YEAR_LAST = (
     f"[0-9]{{1,2}}(?:/[0-9]{{1,2}}/|-[0-9]{{1,2}}-){_YEAR}"
     "|[0-9]{1,2}[.][0-9]{1,2}[.][0-9]{4}|[0-9]{2}[.][0-9]{2}[.][0-9]{2}"
@@ -27,6 +30,13 @@ _NAMED = (
 _OFFSET = " ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{2}(?::?[0-9]{2})?)"
 _CLOCK = "[ T,:]+[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[AaPp][Mm])?"
 DATE = f"(?:(?:{_YEAR_FIRST}|{_YEAR_LAST}|(?i:{_NAMED}))(?:{_CLOCK}(?:{_OFFSET})?)?)"
+
+
+ISO = "[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:[.][0-9]+)?)?)?"
+
+
+def read_iso(texts: pd.Series) -> pd.Series:
+    return pd.to_datetime(texts, format="ISO8601", errors="coerce")
 
 
 def _day_comes_first(cells: pd.Series, days: pd.Series, dayfirst: bool | None) -> bool:
@@ -88,14 +98,14 @@ def read_dates(cells: pd.Series, reading: Reading) -> pd.Series:
     every = narrow(distinct(cells))
     texts = every[matching(every, DATE)]
     offsets = pd.Series("", texts.index, dtype="str")
-    if not matching(texts, "[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9:.]+)?").all():
+    if not matching(texts, ISO).all():
         days = texts.str.replace(f"{_CLOCK}.*", "", regex=True)
         clocks = texts.str.replace(f"^.*?({_CLOCK}|$).*", r"\1", regex=True)
         offsets = texts.str.replace(f"^.*?(?:{_CLOCK}|$)", "", regex=True)
         dayfirst = _day_comes_first(cells, days.reindex(every.index, fill_value=""), reading.dayfirst)
         days = days.map({day: _iso_day(day, dayfirst) for day in days.unique()})
         texts = days + clocks.map({clock: clock and _iso_clock(clock) for clock in clocks.unique()})
-    dates = pd.to_datetime(texts, format="ISO8601", errors="coerce").dt.as_unit("us")
+    dates = read_iso(texts)
     if (zoned := offsets != "").any():
         if not zoned.all():
             raise InputError(

@@ -17,11 +17,11 @@ from bayesresample.errors import InputError
 from bayesresample.tables import numbers
 from bayesresample.tables.cells import MISSING, Reading, as_cells, distinct, folded, tidy
 from bayesresample.tables.columns import are_whole
+from bayesresample.tables.dates import ISO, read_iso
 from bayesresample.tables.header import HEAD_ROWS, Rows, find_header, is_datum
 
 MOST_CELLS = 500_000_000
 _SEPARATORS = ("\t", ";", ",", "|")
-_SERIAL = "[A-Za-z]+[-_]?[0-9]{5,}|[A-Za-z]{1,2}[-_]?[0-9]+"
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -50,8 +50,10 @@ def _head(data: bytes, separator: str, header: int | None = None) -> tuple[Rows,
     """The first rows, and the byte at which each ends. Comments do not count, and wide rows count more."""
     rows, ends, weight = {}, {}, 0.0
     for line, end, row in _records(data, separator):
+        if separator == " " and row[:1] == ["#"]:
+            row[:2] = [" ".join(row[:2])]
         rows[line], ends[line] = list(map(tidy, row)), end
-        if line > (header or 0) and any(row) and not row[0].startswith("#"):
+        if line > (header or 0) and any(row) and not row[0].startswith(("# ", "##")):
             weight += min(max(len(row) / 50, 1), 10)
         if weight > HEAD_ROWS:
             break
@@ -81,10 +83,12 @@ def _find_separator(data: bytes) -> str:
     )
     if best:
         return separator
-    spaced = [list(filter(None, row)) for row in rows_by(" ") if not row[0].startswith("#")]
-    widths = set(map(len, spaced[1:]))
+    spaced = [list(filter(None, row)) for row in rows_by(" ")]
+    widths = [len(row) for row in spaced if not row[0].startswith("#")]
+    has_number = any(re.fullmatch(numbers.NUMBER, cell) for row in spaced[1:] for cell in row)
     # R's header has one cell fewer than its rows.
-    return " " if len(widths) == 1 and 1 < len(spaced[0]) in (*widths, max(widths) - 1) else "\x1f"
+    is_spaced = has_number and len(set(widths[1:])) == 1 and 1 < widths[0] in (widths[1], widths[1] - 1)
+    return " " if is_spaced else "\x1f"
 
 
 def _has_padded_number(data: bytes, separator: str) -> bool:
@@ -96,6 +100,12 @@ def _has_padded_number(data: bytes, separator: str) -> bool:
         if (starts_cell & (part[1:-1] == ord("0")) & (part[2:] - ord("0") < 10)).any():
             return True
     return False
+
+
+def _are_ids(column: pd.Series) -> bool:
+    """Single words with a digit, or long ones. The first test is much the quicker."""
+    is_plain = column.str.isalnum().all() and not column.str.isalpha().any()
+    return is_plain or column.str.fullmatch("[-A-Za-z_]*[0-9][-0-9A-Za-z_]*|[-A-Za-z_]{12,}").all()
 
 
 @dataclass
@@ -112,10 +122,14 @@ class _Body:
     file: Path | None  # if it has the same bytes, and one line above the body
     separator: str
     sample: list[list[str]]  # each column's first filled cells
+    labels: Collection[int]
     named: Collection[int]
 
     def parse(self, decimal: str, as_text: Collection[int]) -> pd.DataFrame:
-        numeric = [k not in as_text and any(map(is_datum, cells)) for k, cells in enumerate(self.sample)]
+        numeric = [
+            k not in as_text and all(is_datum(cell) or cell in MISSING for cell in cells)
+            for k, cells in enumerate(self.sample)
+        ]
         stream = io.BytesIO(self.data)
         stream.seek(self.start)
         try:
@@ -140,8 +154,17 @@ class _Body:
             self._widen()
             return self.parse(decimal, as_text)
         table.index = self._lines(table)
-        read = {k: _as_cells(own, k in self.named) if own.dtype == "str" else own for k, own in table.items()}
+        read = {k: self._text(own) if own.dtype == "str" else own for k, own in table.items()}
         return pd.DataFrame(read, copy=False)
+
+    def _text(self, column: pd.Series) -> pd.Series:
+        """To make categories of very many cells is slow, and needless for ISO times or IDs like P0001."""
+        if column.name in self.labels or len(column) < 10_000 or not column[:1000].is_unique:
+            return as_cells(column)
+        if sum(map(is_datum, column[:20].dropna())) > 10:
+            times = read_iso(column) if column.str.fullmatch(ISO).all() else None
+            return as_cells(column) if times is None or times.hasnans else times
+        return column if column.name not in self.named and _are_ids(column) else as_cells(column)
 
     def _lines(self, table: pd.DataFrame) -> pd.Index:
         """Quoted cells may hold line breaks. If they hold whole rows, a stray quote has swallowed those."""
@@ -169,7 +192,7 @@ class _Body:
         found, whole = set(), set()
         for k, column in table.items():
             if column.dtype.kind not in "fi":
-                found |= set() if column.dtype in ("str", "category") else {k}
+                found |= set() if column.dtype.kind == "M" or column.dtype in ("str", "category") else {k}
             elif np.fmax.reduce(values := column.to_numpy(), initial=0) >= 2**53:
                 found.add(k)
             elif are_whole(np.nan_to_num(values[:100])):
@@ -192,15 +215,31 @@ class _Body:
         return blank
 
 
-def _as_cells(column: pd.Series, is_named: bool) -> pd.Series:
-    """IDs such as P0001 hold nothing to read, and to make categories of many would take most of the time."""
-    are_many = not is_named and len(column) > 10_000 and column[:1000].is_unique
-    return column if are_many and column.str.fullmatch(_SERIAL).all() else as_cells(column)
+def _could_be_numbering(sample: list[list[str]], data: bytes) -> set[int]:
+    """The columns that may have both 1.1 and 1.10. One cell like 2.05 shows that a column is numbers."""
+    dotted = re.compile(numbers.DOTTED)
+    found = {k for k, cells in enumerate(sample) if all(dotted.fullmatch(c) or c in MISSING for c in cells)}
+    return found if found and re.search(rb"\.[0-9]+0(?![0-9])", data) else set()
 
 
-def _must_be_text(cells: list[str], is_label: bool) -> bool:
-    """From a column's first cells. One number like 2.05 shows that it is not numbering like 1.9, 1.10."""
-    return is_label or all(re.fullmatch(numbers.DOTTED, cell) or cell in MISSING for cell in cells)
+def _read_body(body: _Body, as_text: set[int], reading: Reading) -> pd.DataFrame:
+    """It settles the decimal mark too. The first rows suggest one, and later rows may overrule it."""
+    sampled = pd.Series(list(itertools.chain(*body.sample)), dtype="str")
+    shown = numbers.file_decimal([sampled], body.separator, reading)
+    guess = "," if shown == "," != body.separator else "."
+    table = body.parse(guess, as_text)
+    if unsure := body.unsure(table):
+        table = body.parse(guess, as_text := as_text | unsure)
+    texts = [distinct(cells) for _, cells in table.items() if cells.dtype == "category"]
+    if any(own.str.contains("[.,]").any() for own in texts):
+        shown = numbers.file_decimal([sampled, *texts], body.separator, reading)
+    reading.shown_decimal = shown
+    floats = table.select_dtypes(float) if shown != guess else ()
+    own_marks = {
+        k: numbers.file_decimal([pd.Series(body.sample[k], dtype="str")], ";", reading) for k in floats
+    }
+    unsure = {k for k, mark in own_marks.items() if mark != guess}
+    return body.parse(guess, as_text | unsure) if unsure else table
 
 
 def read_delimited(
@@ -220,18 +259,8 @@ def read_delimited(
         {k for k, name in enumerate(names) if folded(name) in map(folded, own)}
         for own in (reading.labels, reading.named)
     )
-    body = _Body(data, ends[last], first, file if first == 2 else None, separator, sample, named)
-    sampled = pd.Series(list(itertools.chain(*sample)), dtype="str")
-    guess = "," if numbers.file_decimal([sampled], separator, reading) == "," != separator else "."
-    as_text = {k for k, cells in enumerate(sample) if _must_be_text(cells, k in labels)}
-    table = body.parse(guess, as_text)
-    if unsure := body.unsure(table):
-        table = body.parse(guess, as_text := as_text | unsure)
-    texts = [distinct(cells) for _, cells in table.items() if cells.dtype == "category"]
-    reading.shown_decimal = numbers.file_decimal([sampled, *texts], separator, reading)
-    if reading.shown_decimal != guess and (floats := set(table.select_dtypes(float))):
-        table = body.parse(guess, as_text | floats)
-
+    body = _Body(data, ends[last], first, file if first == 2 else None, separator, sample, labels, named)
+    table = _read_body(body, labels | _could_be_numbering(sample, data), reading)
     blank = body.blank_rows(table)
     table.columns = pd.Index(names + [None] * (table.shape[1] - len(names)), dtype=object)
     return table[~blank] if blank.any() else table

@@ -2,15 +2,16 @@
 
 import re
 import statistics
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from bayesresample.errors import InputError
-from bayesresample.tables.cells import FULL_WIDTH, NO_NUMBER, Reading, lines_named, listed
+from bayesresample.tables.cells import FULL_WIDTH, NO_NUMBER, Reading, folded, lines_named, listed
 from bayesresample.tables.dates import DATE
 from bayesresample.tables.numbers import BOUND, NUMBER
 
 Rows = dict[int, list[str]]  # by line
-HEAD_ROWS = 150
+HEAD_ROWS = 100
 COMMENT = "#(?:$|[ #]|[A-Za-z]+:? )|```"
 _OPENS_COMMENT = re.compile(f"{COMMENT}|sep=")
 _DATUM = re.compile(f"{NUMBER}|{BOUND}|{DATE}")
@@ -89,7 +90,8 @@ class _Below:
             for cell, column in zip(row, self.columns, strict=False)
         )
         stands_out = any(self._stands_out(cell, self.columns[k]) for k, cell in data.items())
-        signs = (n_words > 0) + in_order + (stands_out or over_labels or not row[0])
+        counts_up = len(sizes) > 2 and sizes == [sizes[0] + k for k in range(len(sizes))]
+        signs = (n_words > 0) + in_order + (stands_out or over_labels or counts_up or not row[0])
         return signs > 1 and not self.repeats(row) and not all(map(is_datum, row))
 
     @staticmethod
@@ -123,7 +125,8 @@ def _past_a_preamble(rows: Rows, first: int) -> int:
         below = _Below.of(rows, line)
         if any(map(below.fits, above[1:])) and (not is_wider or _count(above[-1]) > _count(above[0])):
             break
-        is_names = all(_is_word(_at(row, k)) for k in below.numeric) or (is_wider and below.is_named_by(row))
+        is_names = all(_is_word(_at(row, k)) for k in below.numeric)
+        is_names |= is_wider and line - 1 not in rows and _is_word(row[0]) and below.is_named_by(row)
         if (
             below.numeric
             and is_names
@@ -134,7 +137,7 @@ def _past_a_preamble(rows: Rows, first: int) -> int:
     return first
 
 
-def _find(rows: Rows) -> int:
+def _find(rows: Rows, named: Collection[str]) -> int:
     line = _past_a_preamble(rows, _first_candidate(rows))
     below = _Below.of(rows, line)
     if below.is_named_by(rows[line]):
@@ -145,6 +148,8 @@ def _find(rows: Rows) -> int:
         return line - 1
     if len(above) == len(rows[line]) == 1 and re.fullmatch(r"# \w+", above[0]):
         return line - 1
+    if set(map(folded, named)) & set(map(folded, filter(_is_word, rows[line]))):
+        return line
     raise InputError(
         f"The table seems to have no header: line {line} has {listed(list(filter(None, rows[line])), 5)}. "
         f"Add a row of names above it or, if those are the names, pass header={line} (--header)."
@@ -178,7 +183,7 @@ def find_header(rows: Rows, header: int | None, reading: Reading) -> tuple[list[
     rows = {line: row for line, row in rows.items() if any(row)}
     if header is not None and header not in rows:
         raise InputError(f"header={header} must be a line that has names. The first line is 1.")
-    line = header or _find(rows)
+    line = header or _find(rows, reading.named)
     last = _last_header_line(rows, line)
     if above := [at for at in rows if at < line]:
         has_data = any(is_datum(cell) for at in above for cell in rows[at] if not _is_comment(rows[at]))

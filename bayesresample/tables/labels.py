@@ -92,7 +92,7 @@ def in_order(cells: pd.Series) -> pd.Series:
     """Numbers by size, and then words by the alphabet, so that a capital cannot turn a comparison round."""
     texts = distinct(cells)
     sizes = texts.where(texts.str.fullmatch("-?[0-9]+(?:[.,][0-9]+)?")).str.replace(",", ".").astype(float)
-    by_alphabet = texts[texts.sort_values().index].str.lower().sort_values(kind="stable").index
+    by_alphabet = (texts.str.lower() + "\x01" + texts).sort_values().index
     order = sizes[by_alphabet].sort_values(kind="stable").index
     codes = np.append(np.argsort(order), -1)[cells.array.codes]
     return pd.Series(pd.Categorical.from_codes(codes, texts[order].array), cells.index, name=cells.name)

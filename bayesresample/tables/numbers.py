@@ -28,7 +28,7 @@ NUMBER = f"(?:{_WITH['.']}|{_WITH[',']})"
 BOUND = f"(?:[<>≤≥]=? ?{NUMBER})"
 # Numbering such as 1.9, 1.10, in which a last zero matters.
 DOTTED = r"[0-9]+\.(?:0|[1-9][0-9]*)"
-_INFINITE = "[-+]?[Ii]nf"
+_INFINITE = "[-+]?(?i:inf|infinity)"
 _WITH_UNIT = re.compile(f"{NUMBER}( ?[A-Za-zµμ°][^ ]*)")
 
 
@@ -106,4 +106,4 @@ def first_unit(texts: pd.Series) -> str:
 
 def symbols(texts: pd.Series) -> pd.Series:
     """The sign of per cent or of a currency in each number."""
-    return texts.str.replace("[-+\u2212().,0-9 '\u2019]|[eE][-+]?[0-9]|[Ii]nf", "", regex=True)
+    return texts.str.replace("[-+\u2212().,0-9 '\u2019]|[eE][-+]?[0-9]|(?i:inf(?:inity)?)", "", regex=True)

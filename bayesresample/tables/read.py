@@ -5,7 +5,6 @@ A row is data unless it is proved not to be. Labels are text as it was typed. A 
 pointed out.
 """
 
-import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import IO, Any
@@ -13,16 +12,18 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from bayesresample.errors import InputError, ReliabilityWarning
+from bayesresample.errors import InputError
 from bayesresample.files import PathLike
 from bayesresample.tables import sources
-from bayesresample.tables.cells import Reading, folded, lines_named, written
+from bayesresample.tables.cells import Reading, folded, lines_named, listed, written
 from bayesresample.tables.columns import read_column
 from bayesresample.tables.delimited import read_delimited
 from bayesresample.tables.labels import carry_down
 from bayesresample.tables.rows import data_rows
 from bayesresample.tables.typed import read_typed, typed_column, typed_format
 from bayesresample.tables.wide import could_hold_values, lengthen
+
+_ColumnReader = Callable[[pd.Series, Reading], pd.Series]
 
 
 def read_table(
@@ -97,25 +98,16 @@ def read_table(
     kept, numbers = [*_several(columns), *labels], [*_several(numbers), *listed_wide]
     reading = Reading(decimal, dayfirst, keep_case, marks, labels, numbers, [*kept, *numbers])
     table, read_one = _cells(path, sheet, encoding, header, _lines(skip_lines), _lines(keep_lines), reading)
-    if table.empty:
-        raise InputError("The table is empty: it has a header, but no rows under it.")
     table, repeated = _named(table, reading.named)
-    if (
-        repeated
-        and wide is None
-        and (twice := [n for n in repeated.values() if not columns or n in reading.named])
-    ):
-        raise InputError(f"Several columns are named {twice[0]!r}. Give each its own name.")
+    for name in repeated.values():
+        if wide is None and (not columns or name in reading.named):
+            raise InputError(f"Several columns are named {name!r}. Give each its own name.")
+    for name in (*labels, *numbers):
+        if name not in (*table, *_several(columns), *listed_wide):
+            raise InputError(f"{name!r} is not a column. The columns are {listed(table.columns)}.")
     if isinstance(wide, str):
         reading.named = [*reading.named, *filter(could_hold_values, table.columns)]
-    all_matter = not columns
-    read = {
-        name: read_one(column, reading)
-        if all_matter or name in reading.named
-        else _if_clear(read_one, column, reading)
-        for name, column in table.items()
-    }
-    table = carry_down(pd.DataFrame(read, copy=False), labels, reading)
+    table = _converted(table, read_one, reading.named if columns else table.columns, reading)
     if wide is not None:
         table = lengthen(table, wide, names, kept, repeated, reading)
     table = table.rename_axis(None) if by_line else table.reset_index(drop=True)
@@ -141,7 +133,7 @@ def _cells(
     skip: set[int],
     keep: set[int],
     reading: Reading,
-) -> tuple[pd.DataFrame, Callable[[pd.Series, Reading], pd.Series]]:
+) -> tuple[pd.DataFrame, _ColumnReader]:
     """The rows of data, and the function that reads one of their columns."""
     stored, file = sources.content(path)
     raw = sources.unpacked(stored) if isinstance(stored, bytes) else stored
@@ -166,6 +158,8 @@ def _without_lines(table: pd.DataFrame, skip: set[int], reading: Reading) -> pd.
 
 def _named(table: pd.DataFrame, wanted: Collection[str]) -> tuple[pd.DataFrame, dict[str, str]]:
     """With a name of its own for each column, spelt as wanted. Also, the heading of each that repeats one."""
+    if table.empty:
+        raise InputError("The table is empty: it has a header, but no rows under it.")
     given = list(table.columns)
     for name in wanted:
         near = {own for own in given if own and folded(own) == folded(name)}
@@ -187,13 +181,17 @@ def _named(table: pd.DataFrame, wanted: Collection[str]) -> tuple[pd.DataFrame, 
     return used.set_axis(list(names), axis=1), repeated
 
 
-def _if_clear(
-    read: Callable[[pd.Series, Reading], pd.Series], column: pd.Series, reading: Reading
-) -> pd.Series:
+def _converted(
+    table: pd.DataFrame, read_one: _ColumnReader, matter: Collection[str], reading: Reading
+) -> pd.DataFrame:
     """A column that does not matter is not worth a question or a note."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ReliabilityWarning)
-            return read(column, replace(reading, keep_case=True, na=reading.na or [], notes=[]))
-    except InputError:
-        return column.astype("str")
+    lenient = replace(reading, keep_case=True, na=reading.na or [], is_quiet=True, notes=[])
+    read = {}
+    for name, column in table.items():
+        try:
+            read[name] = read_one(column, reading if name in matter else lenient)
+        except InputError:
+            if name in matter:
+                raise
+            read[name] = column.astype("str")
+    return carry_down(pd.DataFrame(read, copy=False), reading.labels, reading)

@@ -15,7 +15,7 @@ from bayesresample.tables.header import COMMENT, is_datum
 from bayesresample.tables.numbers import read_numbers
 
 _FOOTNOTE = re.compile(
-    rf"{COMMENT}|[*†]+ ?\w|(sources?|notes?|fuente|nota|quelle) ?:|(generated|exported|end of) "
+    rf"{COMMENT}|[*†]+ ?[a-z]|(sources?|notes?|fuente|nota|quelle) ?:|(generated|exported|end of) "
     r"|\(?\d+ (rows?|records?)\b",
     re.I,
 )
@@ -64,7 +64,7 @@ def _comments_and_headers(table: pd.DataFrame) -> list[int]:
 
 
 def _footnotes(table: pd.DataFrame) -> list[int]:
-    """Last rows without a value, from one that starts as a footnote does or follows a blank line."""
+    """Last rows without a value, from one that starts as a footnote does, or is a phrase set apart."""
     start = len(table)
     for position in range(len(table) - 1, max(len(table) - 100, 0), -1):
         row = _filled(table, position)
@@ -72,7 +72,7 @@ def _footnotes(table: pd.DataFrame) -> list[int]:
         is_lone = len(row) == 1 < table.shape[1] and not is_datum(row[0])
         if not (is_lone or (opens and not any(map(is_datum, row[1:])))):
             break
-        if opens or table.index[position] > table.index[position - 1] + 1:
+        if opens or (" " in row[0] and table.index[position] > table.index[position - 1] + 1):
             start = position
     return list(range(start, len(table)))
 

@@ -53,14 +53,14 @@ def _only_member(stream: IO[bytes]) -> IO[bytes] | None:
 
 _PACKED: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
+    b"BZh[1-9]1AY": bz2.open,
     b"\xfd7zXZ": lzma.open,
     b"PK\x03\x04": _only_member,
 }
 
 
 def unpacked(raw: bytes) -> bytes:
-    opener = next((opener for start, opener in _PACKED.items() if raw.startswith(start)), None)
+    opener = next((opener for start, opener in _PACKED.items() if re.match(start, raw)), None)
     try:
         if opener is None or (stream := opener(io.BytesIO(raw))) is None:
             return raw

@@ -13,6 +13,8 @@ from bayesresample.tables.cells import (
     as_cells,
     distinct,
     first_with,
+    matching,
+    respelt,
     spread,
     uses,
     without,
@@ -34,6 +36,7 @@ LABELLED = re.compile(f"([^0-9]*?)([-+\u2212]?)({_AMOUNT})([^0-9]*)")
 _CLOCK = re.compile(r"(?:(-?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?([ap]m)?")
 _COMPOUND = re.compile(f"(?:{_AMOUNT} ?[a-z]+ ?){{2,}}")
 _PERIOD = re.compile(r"(\d{4})[ -]?([qwm])(\d\d?)|([q])(\d)[ /-](\d{4})")
+_SHORT_ISO = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)T(\d\d)(\d\d)?(\d\d)?([^:]*)")
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S", 6: "%Y%m"}
 
 
@@ -65,6 +68,12 @@ def _seconds(text: str) -> float:
         return np.nan
     parts = re.findall(f"({_AMOUNT}) ?([a-z]+)", text)
     return sum(float(n.replace(",", ".")) * unit_length(unit, _SECONDS | {"m": 60}) for n, unit in parts)
+
+
+def _in_full(text: str) -> str:
+    """20260131T1230 or 2026-01-31T12, with all of its dashes and colons."""
+    found = _SHORT_ISO.fullmatch(text)
+    return "{}-{}-{}T{}:{}:{}{}".format(*found.groups("00")) if found else text
 
 
 def _period_start(text: str) -> datetime.date | None:
@@ -118,6 +127,8 @@ def _from_labels(cells: pd.Series, texts: pd.Series) -> pd.Series:
 def from_text(column: pd.Series, reading: Reading) -> pd.Series:
     """Numbers, dates or durations, whichever the text spells."""
     cells = as_cells(column)
+    if matching(distinct(cells), _SHORT_ISO.pattern).any():
+        cells = respelt(cells, distinct(cells).map(_in_full))
     cells = without(cells, distinct(cells).str.lower().isin(NO_NUMBER) | (uses(cells) == 0))
     texts = narrow(distinct(cells)).str.lower()
     if are_numbers(texts).all():

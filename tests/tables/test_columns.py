@@ -114,3 +114,14 @@ def test_a_group_on_each_subjects_first_row_is_copied_down():
         assert read(text, labels=["id", "arm"])["arm"].tolist() == list("ababb")
     # Here the arm changes, so an empty cell could be either.
     assert read(text.replace("2,,4", "2,a,4"), labels=["id", "arm"])["arm"].count() == 3
+
+
+@pytest.mark.parametrize("last", [[], ["NA"], ["2024-02-30 10:00:00"], [" P7 "]])
+@pytest.mark.parametrize(
+    "cells",
+    [[f"P{k}" for k in range(10_000)], list(pd.date_range("2024", periods=10_000, freq="37s").astype(str))],
+    ids=["IDs", "times"],
+)
+def test_many_ids_or_times_are_read_as_few_are(cells, last):
+    many, few = column(*cells, *last)[-50:], column(*[*cells, *last][-50:])
+    pd.testing.assert_series_equal(many, few, check_index=False)

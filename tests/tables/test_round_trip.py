@@ -145,6 +145,7 @@ CELLS = [
     "",
     "inf",
     "TRUE",
+    "Infinity",
 ]
 
 

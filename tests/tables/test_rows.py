@@ -29,6 +29,7 @@ def test_a_row_with_a_stray_cell_is_never_the_header(line, stray, gap):
         "year,unem,inf\n2001,4.5,2.1\n2002,5.1,1.7\n",
         "country,2019,2020\nChile,4.5,2.1\nPeru,5.1,1.7\n",
         "site,2024-01-01,2024-02-01\nnorth,4.5,2.1\nsouth,5.1,1.7\n",
+        "subject,1,2,3\nA,1.5,2.2,3.1\nB,0.5,1.9,2.7\n",
         "#,g,x\n1,a,2.1\n2,b,1.7\n",
         "# of eggs,g,x\n1,a,2.1\n2,b,1.7\n",
         "name,town,pet\nAnn,Leeds,cat\nBo,York,dog\n",

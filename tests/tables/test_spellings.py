@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 
 import numpy as np
@@ -101,6 +102,17 @@ def test_a_table_that_r_wrote_with_spaces_and_row_names():
     assert table.fillna(0).to_dict("list") == {"column 1": [1, 2], "g": ["low fat", "control"], "x": [1.5, 0]}
 
 
+def test_a_table_that_numpy_wrote():
+    np.savetxt(text := io.StringIO(), [[1.5, 2], [2.5, 3]], header="a run of the model\nx y")
+    assert read(text.getvalue()).to_dict("list") == {"x": [1.5, 2.5], "y": [2, 3]}
+    assert read("full name\nAnn Lee\nBo Diddley\n").shape == (2, 1)
+
+
+def test_a_misspelt_column_of_labels_is_not_passed_over():
+    with pytest.raises(br.InputError, match="'ids' is not a column"):
+        read("id,x\n1,2\n", labels="ids")
+
+
 @pytest.mark.parametrize(
     ("cells", "values"),
     [
@@ -160,6 +172,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(content, cause, reme
         ("", "empty"),
         ("a,b\n", "no rows"),
         ("a,a\n1,2\n", "Several columns"),
+        ("y,g\n1,000,a\n2,500,b\n", "Line 2 has more fields"),
         ("g,x\n" + "a,1\n" * 9 + "b,2,5\n", "Line 11 has more fields"),
         ("g,x\n" + "a,1\n" * 900 + "b,2,5\n", "Line 902 has more fields"),
         ('g,x\na,1\n",2\n",3\nb,4\n', "quote on line 3"),
