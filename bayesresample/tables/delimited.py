@@ -92,13 +92,15 @@ def _find_separator(data: bytes) -> str:
 
 
 def _has_padded_number(data: bytes, separator: str) -> bool:
-    """Whether a cell starts as 01 does."""
+    """Whether a cell starts as 01 does, other than in 01:30 or 01/02."""
     every = np.frombuffer(data, np.uint8)
     for start in range(0, len(every), 2**17):
         part = every[start : start + 2**17 + 2]
         starts_cell = (part[:-2] <= ord('"')) | (part[:-2] == ord(separator))
-        if (starts_cell & (part[1:-1] == ord("0")) & (part[2:] - ord("0") < 10)).any():
-            return True
+        if (padded := starts_cell & (part[1:-1] == ord("0")) & (part[2:] - ord("0") < 10)).any():
+            following = every.take(start + np.flatnonzero(padded) + 3, mode="clip")
+            if not np.isin(following, list(b":/.-")).all():
+                return True
     return False
 
 
