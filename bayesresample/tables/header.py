@@ -56,7 +56,8 @@ class _Below:
     @classmethod
     def of(cls, rows: Rows, line: int) -> "_Below":
         body = [row for at, row in rows.items() if at > line and row != rows[line] and not _is_comment(row)]
-        body = [row for row in body if any(map(is_datum, row))] or body
+        # The first two may still describe the columns.
+        body = [row for k, row in enumerate(body) if k > 1 or any(map(is_datum, row))] or body
         width = max(map(len, [rows[line], *body]))
         columns = [[row[k] for row in body if _at(row, k)] for k in range(width)]
         data = [(sum(map(is_datum, cells[:30])), sum(map(_is_word, cells[:30]))) for cells in columns]
@@ -96,13 +97,14 @@ class _Below:
 
     @staticmethod
     def _stands_out(cell: str, column: list[str]) -> bool:
+        """Whether it is a date over numbers, or lies further from them than their range."""
         size, sizes = _size(cell), [size for size in map(_size, column) if size is not None]
         if not sizes:
             return False
         low, high = min(sizes), max(sizes)
-        return (
-            bool(re.fullmatch(DATE, cell)) if size is None else not 2 * low - high <= size <= 2 * high - low
-        )
+        if size is None:
+            return bool(re.fullmatch(DATE, cell))
+        return not 2 * low - high <= size <= 2 * high - low
 
 
 def _first_candidate(rows: Rows) -> int:
@@ -127,12 +129,10 @@ def _past_a_preamble(rows: Rows, first: int) -> int:
             break
         is_names = all(_is_word(_at(row, k)) for k in below.numeric)
         is_names |= is_wider and line - 1 not in rows and _is_word(row[0]) and below.is_named_by(row)
-        if (
-            below.numeric
-            and is_names
-            and not below.repeats(row, any_digits=True)
-            and not _is_units(row, below)
-        ):
+        came_before = any(_at(other, j) == row[j] for other in above for j in below.numeric if _at(row, j))
+        is_new = not came_before and not below.repeats(row, any_digits=True)
+        heads_data = any(below.fits(rows[at]) for at in lines[k + 1 : k + 3])
+        if heads_data and is_names and is_new and not _is_units(row, below):
             return line
     return first
 
@@ -170,9 +170,8 @@ def _last_header_line(rows: Rows, line: int) -> int:
         if any(map(is_datum, row)):
             break
         below = _Below.of(rows, at)
-        is_survey = any(map(_SURVEY.fullmatch, row)) or any(
-            a and a == b for a, b in zip(row, rows[line], strict=False)
-        )
+        repeats_a_name = any(cell and cell == name for cell, name in zip(row, rows[line], strict=False))
+        is_survey = repeats_a_name or any(map(_SURVEY.fullmatch, row))
         if (is_survey and not below.repeats(row) and row != rows[line]) or _is_units(row, below):
             last = at
     return last
@@ -186,11 +185,13 @@ def find_header(rows: Rows, header: int | None, reading: Reading) -> tuple[list[
     line = header or _find(rows, reading.named)
     last = _last_header_line(rows, line)
     if above := [at for at in rows if at < line]:
-        has_data = any(is_datum(cell) for at in above for cell in rows[at] if not _is_comment(rows[at]))
+        others = [rows[at] for at in above if not _is_comment(rows[at])]
+        has_data = any(1 < _count(row) >= _count(rows[line]) or any(map(is_datum, row)) for row in others)
         tell = reading.warn if has_data and header is None else reading.notes.append
         tell(f"The header is on line {line}. Left out above it: {lines_named(above)}.")
     if under := [at for at in rows if line < at <= last]:
         reading.notes.append(f"Left out as units or descriptions of the columns: {lines_named(under)}.")
     names = [" ".join(name.split()) for name in rows[line]]
-
-    return [names[0].removeprefix("# ") if _is_comment(names) else names[0], *names[1:]], last
+    if _is_comment(names) and names[0] not in reading.named:
+        names[0] = names[0].removeprefix("# ")
+    return names, last

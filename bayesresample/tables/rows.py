@@ -52,10 +52,8 @@ def _positions_with(cells: pd.Series, chosen: pd.Series) -> list[int]:
 def _comments_and_headers(table: pd.DataFrame) -> list[int]:
     found = []
     if (first := table.iloc[:, 0]).dtype == "category":
-        comments = table.iloc[:, 1:].iloc[(at := _positions_with(first, distinct(first).str.match(COMMENT)))]
-        for position, rest in zip(at, comments.to_numpy(dtype=object), strict=True):
-            if not any(is_datum(str(cell)) for cell in rest):
-                found.append(position)
+        opened = _positions_with(first, distinct(first).str.match(COMMENT))
+        found = [position for position in opened if not any(map(is_datum, _filled(table, position)[1:]))]
     named = [column for name, column in table.items() if name]
     if named and all(column.dtype == "category" for column in named):
         same = [rows_with(cells, distinct(cells).str.lower() == cells.name.lower()) for cells in named]
@@ -120,15 +118,18 @@ class _Candidate:
 
 
 def _candidates(table: pd.DataFrame) -> list[_Candidate]:
+    patterns = {names: re.compile(_SUMMARY.format(names)) for names in _STATISTICS}
     found = dict[int, _Candidate]()
     for cells in _text_columns(table):
         texts = distinct(cells)
-        labels = texts[matching(texts, _SUMMARY.format("|".join(_STATISTICS)))]
-        # A label on a third of the rows is no summary's, which needs two rows of data above it.
-        for code, label in labels[uses(cells)[labels.index] <= len(table) / 3].items() if len(labels) else ():
-            statistic = next(names for names in _STATISTICS if re.fullmatch(_SUMMARY.format(names), label))
-            for position in np.flatnonzero(cells.array.codes == code).tolist():
-                found.setdefault(position, _Candidate(position, label, statistic))
+        if not (is_summary := matching(texts, _SUMMARY.format("|".join(_STATISTICS)))).any():
+            continue
+        # A summary needs two rows of data above it, so its label is on a third of the rows at most.
+        is_summary &= uses(cells) <= len(table) / 3
+        meant = {text: next(k for k in patterns if patterns[k].fullmatch(text)) for text in texts[is_summary]}
+        positions = _positions_with(cells, is_summary)
+        for position, label in zip(positions, cells.iloc[positions].tolist(), strict=True):
+            found.setdefault(position, _Candidate(position, label, meant[label]))
     return [found[position] for position in sorted(found)]
 
 
@@ -161,10 +162,12 @@ def _summaries(table: pd.DataFrame, keep: Collection[int], reading: Reading) -> 
     rows = [row for row in candidates if occurs[row.label] <= max(2 * adds_up[row.label], 1)]
     positions, fitting = {row.position for row in rows}, {row.position for row in rows if row.adds_up}
     last_of_data = next(position for position in range(len(table) - 1, -2, -1) if position not in positions)
-    # One row may fit by chance, unless it stands at the foot with a label such as Total.
-    at_foot = [row for row in rows if row.adds_up and row.position > last_of_data]
-    are_proved = any(row.is_sure or len(fitting) > 1 for row in at_foot) or any(
-        n > 2 for n in adds_up.values()
+    # One row may fit by chance. Proof is a Total or Mean that is last or has company, or a pattern of them.
+    are_proved = max(adds_up.values(), default=0) > 2 or any(
+        (row.is_sure and (row.position > last_of_data or row.position + 1 in fitting))
+        or (row.position > last_of_data and len(fitting) > 1)
+        for row in rows
+        if row.adds_up
     )
     for row in rows:
         is_at_foot = row.position > last_of_data
@@ -176,7 +179,11 @@ def _summaries(table: pd.DataFrame, keep: Collection[int], reading: Reading) -> 
         if is_doubtful:
             fit = "its numbers fit that" if row.adds_up else "its numbers do not fit the rows above"
             raise _doubt(table.index[row.position], f"is labelled {row.label!r}, and {fit}")
-    return sorted(fitting) if are_proved else []
+    if not are_proved:
+        return []
+    if 0 < len(rest := table.index[max(fitting) + 1 :]) <= 3 and rest[0] not in keep:
+        raise _doubt(rest[0], "follows the summaries")
+    return sorted(fitting)
 
 
 def _doubt(line: int, reason: str) -> InputError:

@@ -160,3 +160,18 @@ def test_a_large_untidy_file_reads_as_its_stream_does(tmp_path):
     assert table.dtypes.tolist() == ["str", "int64", "float64"]
     assert table["g"].value_counts().to_dict() == {"7x": 300_000, "a": 201, "b": 200, "two\nlines": 1}
     assert table.index[-1] == len(labels) + 5
+
+
+def test_an_unknown_statistic_under_the_summaries_is_asked_about():
+    text = MICE + "Mean,19.75,24.4\nSD,1.14,1.02\nCV,5.8,4.2\n"
+    with pytest.raises(br.InputError, match="Line 8 follows the summaries"):
+        read(text)
+    assert len(read_quietly(text, skip_lines=8)) == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["q,a\nx,yes\ny,no\n\nz,maybe\nu,no\nv,no\nt,no\nw,5\n", "who,c\nAnn,BLQ\n\nCy,BLQ\nDi,2.5\nEd,3\n"],
+)
+def test_a_row_of_words_after_a_blank_line_is_not_the_header(text):
+    assert len(read(text, na="BLQ")) == text.count("\n") - 2
