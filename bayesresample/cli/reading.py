@@ -47,6 +47,10 @@ def _named_columns(options: Options) -> list[str]:
     return _columns_of(options, "time", *_LABELS, *_NUMBERS) + _names_in(formulas)
 
 
+def _has_value_labels(file: str) -> bool:
+    return bool(re.search(r"\.(dta|z?sav|sas7bdat)(\.\w+)?$", file, re.I))
+
+
 def _roles(options: Options) -> Options:
     """What the options say that each column holds. A cluster that is also a slope must stay a number."""
     formulas = " + ".join(_columns_of(options, *_FORMULAS))
@@ -55,6 +59,8 @@ def _roles(options: Options) -> Options:
     computed = _names_in(f"{re.sub(_AS_LABELS, ' ', formulas)} {options.get('rebalance', '')}")
     said_labels, said_numbers = options.pop("labels", []), options.pop("numbers", [])
     not_labels = {*numbers, *computed, *said_numbers, options.get("time")}
+    if _has_value_labels(options["file"]):
+        numbers = [name for name in numbers if name not in _columns_of(options, "value")]
     return {
         "columns": None if re.search(r"[~+]\s*\.(?![\w.])", formulas) else _named_columns(options),
         "labels": [name for name in labels if name not in not_labels] + said_labels,
@@ -86,8 +92,13 @@ def read_for(options: Options, kind: str = "group") -> pd.DataFrame:
     roles = _roles(options)
     if "value" not in options and "formula" not in options:
         roles["columns"] = None  # Any column may turn out to be the one.
-    table = read_table(options.pop("file"), by_line=True, **roles, **wide, **take(options, *_READING))
+    table = read_table(file := options.pop("file"), by_line=True, **roles, **wide, **take(options, *_READING))
     for name in set(_columns_of(options, "value")) & set(table.select_dtypes("category")):
+        if _has_value_labels(file) and name not in roles["labels"]:
+            raise InputError(
+                f"Every code of {name!r} has a label. Pass --numbers {name} to compute with the codes, or "
+                f"--labels {name} if they are categories."
+            )
         table[name] = table[name].astype("str")
     if isinstance(options.get("value"), list) and len(options["value"]) == 1:
         options["value"] = options["value"][0]

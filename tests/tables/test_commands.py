@@ -5,8 +5,10 @@ import os
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
+from bayesresample import InputError, ReliabilityWarning
 from bayesresample.cli import main
 from bayesresample.cli.reading import read_for
 
@@ -40,6 +42,18 @@ def test_columns_in_the_role_of_labels_never_become_numbers(options, labels):
     table = read_for({"file": saved("Y,X,A,B,C\n1,1,10,10,10\n2,2,2,2,2\n"), **options})
     assert "".join(table.select_dtypes("category")).lower() == labels
     assert all(table[name].cat.categories.tolist() == ["2", "10"] for name in labels)
+
+
+def test_an_outcome_with_value_labels_could_be_numbers_or_categories():
+    pyreadstat.write_sav(
+        pd.DataFrame({"y": [1, 2]}), "in.sav", variable_value_labels={"y": {1: "no", 2: "yes"}}
+    )
+    options = {"file": "in.sav", "value": "y"}
+    with pytest.raises(InputError, match=r"--numbers y .* --labels y"):
+        read_for(dict(options))
+    assert read_for(options | {"labels": ["y"]})["y"].tolist() == ["no", "yes"]
+    with pytest.warns(ReliabilityWarning, match="read as its codes"):
+        assert read_for(options | {"numbers": ["y"]})["y"].tolist() == [1, 2]
 
 
 def test_versions_are_three_groups(capsys):
