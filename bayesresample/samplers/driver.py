@@ -12,7 +12,7 @@ import numpy as np
 from bayesresample.core import random_kernels
 from bayesresample.core.checks import check_count, check_keywords
 from bayesresample.core.diagnostics import Sampling
-from bayesresample.core.parallel import on_threads, resolve_workers
+from bayesresample.core.parallel import on_processes, on_threads, resolve_workers
 from bayesresample.core.progress import Progress
 from bayesresample.core.seeds import ChainPart, Rng, child_generator, child_key, resolve_seed
 from bayesresample.errors import InputError
@@ -119,12 +119,8 @@ def run_chains(chains: Sequence[Chain], settings: Settings, warmup: int) -> tupl
                 )
             )
         else:
-            from joblib import Parallel, delayed
-
             runs = []
-            for run in Parallel(workers, return_as="generator")(
-                delayed(_run)(c, settings, warmup) for c in chains
-            ):
+            for run in on_processes(lambda chain: _run(chain, settings, warmup), chains, workers):
                 runs.append(run)
                 bar.advance(warmup + steps)
     blocks, accepted = zip(*runs, strict=True)

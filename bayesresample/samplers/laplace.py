@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesresample.core.blas import one_blas_thread
 from bayesresample.core.diagnostics import Sampling
 from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.samplers.driver import Settings
@@ -31,6 +32,7 @@ def _student_offer(
     return offer
 
 
+@one_blas_thread()
 def sample_near_peak(
     log_densities: Callable[[np.ndarray], np.ndarray],
     peak: np.ndarray,

@@ -11,6 +11,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import bayesresample as br
 from bayesresample.core.parallel import Runner, on_threads, spans
+from bayesresample.samplers.driver import settle
+from bayesresample.samplers.laplace import sample_near_peak
 
 
 def blas_threads(_=None):
@@ -73,3 +75,29 @@ def test_a_backend_that_the_user_chose_is_used(backend, same_process):
     with joblib.parallel_config(backend=backend, n_jobs=2):
         assert {pid == os.getpid() for pid, _ in places()} == {same_process}
         assert not places(workers=1)
+
+
+def test_a_samplers_pilot_has_one_blas_thread_too(two_blas_threads):
+    seen = set()
+
+    def log_densities(points):
+        seen.update(blas_threads())
+        return -(points**2).sum(axis=1) / 2
+
+    sample_near_peak(log_densities, np.zeros(1), np.eye(1), settle(1, draws=100, rng=1))
+    assert seen == {1}
+
+
+@pytest.mark.filterwarnings("ignore::bayesresample.errors.ConvergenceWarning")
+def test_inside_a_joblib_worker_a_density_stays_on_its_thread():
+    def other_threads():
+        seen = set()
+
+        def log_density(x):
+            seen.add(threading.get_ident())
+            return -(x**2) / 2
+
+        br.metropolis(log_density, initial=0.0, draws=100, workers=2, rng=1)
+        return seen - {threading.get_ident()}
+
+    assert joblib.Parallel(2, backend="threading")([joblib.delayed(other_threads)()]) == [set()]
