@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 missed = []
-for name in ("resampling", "tests", "regression", "samplers", "reports", "series", "commands"):
+for name in ("resampling", "tests", "regression", "samplers", "reports", "series", "commands", "reading"):
     print(f"\n== {name}", flush=True)
     command = [sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as running:

@@ -21,6 +21,8 @@ CALLS = {
     "bootstrap test": lambda table: br.bootstrap_test(table, **GROUPS),
     "contingency": lambda table: br.contingency_test(table, value="high", group="group"),
     "regression": lambda table: br.regression("energy ~ group", table, rng=1),
+    "validation": lambda table: br.cross_validate("energy ~ group", table, rng=1),
+    "rebalance": lambda table: br.rebalance(table, by="high", rng=1),
     "compare": lambda table: br.compare(table, "mean", **GROUPS),
     "compare a formula": lambda table: br.compare("energy ~ group", table, rng=1),
 }

@@ -9,7 +9,6 @@ import numpy as np
 
 from bayesresample.core.derived import Derived
 from bayesresample.core.design import Pool
-from bayesresample.models import families
 from bayesresample.models.glm import Fits, Glm
 from bayesresample.models.glm_kernels import MODEL_ERRORS, NO_ERRORS, SANDWICH
 from bayesresample.models.model import Model
@@ -32,7 +31,7 @@ def rebalanced(glm: Glm, balancer: Balancer | None, counts: np.ndarray) -> dict[
     weights = glm.weights * new / np.where(by_row > 0, by_row, 1)
     if not (balancer.on_outcome and balancer.correct):
         return {"weights": weights}
-    if glm.family == "binomial" and (success := success_class(balancer, glm.y)) is not None:
+    if glm.family.has_trials and (success := success_class(balancer, glm.y)) is not None:
         return {"weights": weights, "shifts": log_odds_shift(rates, success)}
     return {"weights": weights / balancer.rate_of_rows(rates)}
 
@@ -48,7 +47,7 @@ class Coefficients(Statistic):
 
     def default_interval(self, component: int) -> tuple[bool, str]:
         """Least squares is studentized where it averages the outcomes, and is otherwise like a slope."""
-        if self.function is not None or self.glm.family != "gaussian":
+        if self.function is not None or not self.glm.family.is_linear:
             return False, "bc"
         return (True, "bc") if self._are_averages[component] else (False, "percentile")
 
@@ -90,7 +89,7 @@ class Coefficients(Statistic):
     def leave_one_out(self, pool: Pool, columns: tuple[int, ...]) -> Fits | None:
         glm = self.glm
         if (
-            glm.family != "gaussian"
+            not glm.family.is_linear
             or pool.offsets is not None
             or self.balancer
             or (self.function and pool.n_rows > 20_000)
@@ -171,4 +170,4 @@ class NewOutcomes(MadeValues):
     def make(self, groups: list[int], block: slice) -> list[Sequence[np.ndarray]]:
         glm, rng = self.glm, self.generator(groups, block)
         means = np.broadcast_to(glm.mean, (block.stop - block.start, len(glm.y)))
-        return [[families.simulate(glm.family, means, glm.weights, np.sqrt(glm.dispersion), rng)]]
+        return [[glm.family.simulate(means, glm.weights, np.sqrt(glm.dispersion), rng)]]

@@ -1,6 +1,6 @@
 """A generalised linear model of some rows, ready to be refitted under any weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from bayesresample.core.columns import check_magnitude
 from bayesresample.core.design import Pool
 from bayesresample.core.parallel import spans
 from bayesresample.errors import InputError
-from bayesresample.models import families, glm_kernels
+from bayesresample.models import glm_kernels
+from bayesresample.models.families import Family
 from bayesresample.models.glm_kernels import MODEL_ERRORS, NO_ERRORS, PADDING, TILE, Columns, Objective, Room
 
 # With fewer columns that are mostly zeros, treating them apart saves too little.
@@ -80,13 +81,33 @@ def _columns(few: sparse.csr_array, dense: np.ndarray) -> Columns:
 class Glm:
     """The rows are those of a pool, in its order."""
 
-    family: str  # one of those that the fitter knows
+    family: Family
     basis: np.ndarray  # (row, term)
     to_terms: np.ndarray
     y: np.ndarray
     weights: np.ndarray
     offset: np.ndarray
     pool: Pool
+    known_extra: float | None = None
+
+    @cached_property
+    def extra(self) -> float:
+        """The negative binomial's scale, by maximum likelihood in turns with the coefficients, or 0."""
+        if self.known_extra is not None or self.family.is_linear or not self.family.scale_name:
+            return self.known_extra or 0.0
+        from scipy import optimize
+
+        def cost(log_scale: float, eta: np.ndarray) -> float:
+            return -self.family.log_kernel(self.y, eta, np.exp(log_scale)) @ self.weights
+
+        before, log_scale = np.inf, 0.0
+        for _ in range(50):
+            given = replace(self, known_extra=np.exp(log_scale))
+            if abs(log_scale - before) < 1e-6 or not given.has_estimate:
+                break
+            found = optimize.minimize_scalar(cost, bounds=(-8, 4), args=(given.eta,), options={"xatol": 1e-8})
+            before, log_scale = log_scale, found.x
+        return float(np.exp(log_scale))
 
     @cached_property
     def _dense(self) -> Columns:
@@ -114,19 +135,10 @@ class Glm:
     def cost(self) -> int:
         """The work of one fit for each row, against that of a mean."""
         p = len(self._working[0].dense) + len(self._working[0].entries) // len(self.y)
-        return (p * p // 4 + 2 * p + 1) * (1 if self.family == "gaussian" else 5)
+        return (p * p // 4 + 2 * p + 1) * (1 if self.family.is_linear else 5)
 
     def level(self, weights: np.ndarray) -> float:
-        """Nearly the intercept of a constant model. Half a pseudo-observation keeps it finite."""
-        if self.family == "gaussian":
-            return float(np.average(self.y - self.offset, weights=weights))
-        total = weights.sum()
-        events = weights @ self.y + 0.5 * weights.mean()
-        if self.family == "poisson":
-            return float(np.log(events / (weights @ np.exp(self.offset))))
-        return float(
-            np.log(events / (total + weights.mean() - events)) - np.average(self.offset, weights=weights)
-        )
+        return self.family.level(self.y, weights, self.offset)
 
     def constant(self, weights: np.ndarray) -> np.ndarray:
         """The coefficients that come nearest to that level everywhere."""
@@ -138,8 +150,8 @@ class Glm:
         eta = np.zeros(columns.dense.shape[1])
         eta[: len(self.y)] = self.basis @ start + self.offset
         start = start if to_basis is None else np.linalg.solve(to_basis, start)
-        family = families.FITTED.index(self.family)
-        return Objective(columns, start, eta, self.pool.unit_of_row, self.pool.strata, family, ridge)
+        about = (self.family.code, self.extra**2, ridge)
+        return Objective(columns, start, eta, self.pool.unit_of_row, self.pool.strata, *about)
 
     def fit(
         self,
@@ -214,7 +226,7 @@ class Glm:
 
     @cached_property
     def mean(self) -> np.ndarray:
-        return families.inverse_link(self.family, self.eta)
+        return self.family.inverse_link(self.eta)
 
     @cached_property
     def residual_df(self) -> int:
@@ -223,7 +235,7 @@ class Glm:
     @cached_property
     def dispersion(self) -> float:
         """Pearson's: the residual variance of a Gaussian model, and near 1 if another model fits."""
-        spread = np.maximum(families.variance(self.family, self.mean), 1e-300)
+        spread = np.maximum(self.family.variance(self.mean, self.extra), 1e-300)
         return float(self.weights @ ((self.y - self.mean) ** 2 / spread) / self.residual_df)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""One weighted fitter for Gaussian, binomial and Poisson regression, by Newton's method.
+"""One weighted fitter for Gaussian, binomial and count regressions, by Newton's method.
 
 The predictors arrive as an orthogonal basis, so the normal equations are well conditioned however the
 user's columns are scaled. Arrays over rows are padded with zeros to a multiple of `PADDING`, and
@@ -14,7 +14,7 @@ import numpy as np
 
 from bayesresample.core.compiled import summing_kernel
 
-GAUSSIAN, BINOMIAL, POISSON = range(3)
+GAUSSIAN, BINOMIAL, POISSON, NEGATIVE_BINOMIAL = range(4)
 NO_ERRORS, MODEL_ERRORS, SANDWICH = range(3)
 PADDING, TILE = 32, 256
 _MOST_STEPS, _SMALL_STEP, _SMALL_PIVOT = 200, 1e-5, 1e-11
@@ -37,6 +37,7 @@ class Objective(NamedTuple):
     unit: np.ndarray  # of each row
     strata: np.ndarray  # bounds, in units
     family: int
+    extra: float  # the negative binomial's variance is the mean plus this times its square
     ridge: float  # pulls the coefficients towards the start
 
 
@@ -85,7 +86,7 @@ def _add_products(total: np.ndarray, factor: float, a: np.ndarray, b: np.ndarray
 
 
 @summing_kernel
-def _weigh(family: int, rows: np.ndarray, along: float) -> float:
+def _weigh(family: int, extra: float, rows: np.ndarray, along: float) -> float:
     """The weighted residuals and curvatures some way along the step. Returns the likelihood's slope there."""
     weight = rows[0]
     y = rows[1]
@@ -101,6 +102,11 @@ def _weigh(family: int, rows: np.ndarray, along: float) -> float:
         elif family == POISSON:
             spread = _exp(min(linear, 200.0))
             deviation = y[i] - spread
+        elif family == NEGATIVE_BINOMIAL:
+            mean = _exp(min(linear, 200.0))
+            damping = 1 / (1 + extra * mean)
+            deviation = (y[i] - mean) * damping
+            spread = mean * damping * (1 + extra * y[i]) * damping
         else:
             odds = _exp(linear)
             failure = 1 / (1 + odds)
@@ -245,7 +251,7 @@ def _newton(objective: Objective, room: Room, coefficients: np.ndarray, directio
     hessian = room.squares[0]
     step = room.vectors[0]
     family = objective.family
-    _weigh(family, rows, 0.0)
+    _weigh(family, objective.extra, rows, 0.0)
     for done in range(_MOST_STEPS):
         _gram(objective.columns, rows[5], room.tile, hessian)
         if not _factor(hessian, objective.ridge) and done == 0:
@@ -266,7 +272,10 @@ def _newton(objective: Objective, room: Room, coefficients: np.ndarray, directio
         # The likelihood rises over a step that moves no row by more than one, or that ends still climbing.
         along = 1.0
         while (
-            not _weigh(family, rows, along) >= 0 and long and along > 1e-30 and _count_larger(rows, 1 / along)
+            not _weigh(family, objective.extra, rows, along) >= 0
+            and long
+            and along > 1e-30
+            and _count_larger(rows, 1 / along)
         ):
             along /= 2
         for j in range(len(step)):

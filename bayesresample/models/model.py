@@ -17,6 +17,7 @@ from bayesresample.core.declare import declare_rows
 from bayesresample.core.design import Design
 from bayesresample.errors import InputError
 from bayesresample.models import families
+from bayesresample.models.families import Family
 from bayesresample.models.formulas import Formula, Matrices
 from bayesresample.models.glm import Glm, orthogonal_basis
 
@@ -64,11 +65,14 @@ def complete_rows(data: pd.DataFrame, columns: list[Any], extras: Mapping[str, A
 @dataclass(frozen=True, eq=False)
 class Model:
     formula: Formula
-    family: str
     matrices: Matrices
     glm: Glm
     rows: Rows
     offset_column: Any  # what offset= was, which new rows need too
+
+    @property
+    def family(self) -> Family:
+        return self.glm.family
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -82,10 +86,10 @@ class Model:
     @property
     def title(self) -> str:
         success = f" (success is {self.matrices.outcome_names[1]})" if self.matrices.is_categorical else ""
-        return f"{self.family.replace('_', ' ')} regression {self.formula.text}{success}"
+        return f"{self.family.label} regression {self.formula.text}{success}"
 
-    def as_gaussian(self) -> "Model":
-        return replace(self, family="gaussian", glm=replace(self.glm, family="gaussian"))
+    def with_family(self, family: Family) -> "Model":
+        return replace(self, glm=replace(self.glm, family=family))
 
     def unbounded_terms(self) -> list[str]:
         values = self.glm.first_fit.values(self.glm.to_terms)[0]
@@ -97,7 +101,7 @@ class Model:
             return None
         if not self.glm.first_fit.directions.any():
             raise InputError("The rows of positive weight leave the predictors collinear. Leave out a term.")
-        outcomes = "the zeros" if self.glm.family == "poisson" else "some outcomes"
+        outcomes = "the zeros" if self.family.is_count else "some outcomes"
         return (
             f"The data show separation: the predictors fit {outcomes} perfectly, so "
             f"{listing(self.unbounded_terms())} cannot be estimated."
@@ -106,31 +110,27 @@ class Model:
     @property
     def is_overdispersed(self) -> bool:
         glm = self.glm
-        if (
-            glm.family == "gaussian"
-            or not glm.has_estimate
-            or (glm.family == "binomial" and not (glm.y % 1).any())
-        ):
+        if glm.family.scale_name or not glm.has_estimate or (glm.family.has_trials and not (glm.y % 1).any()):
             return False
         return (
             glm.dispersion > 1.1 and special.chdtrc(glm.residual_df, glm.dispersion * glm.residual_df) < 0.025
         )
 
     def fit_statistics(self) -> dict[str, float]:
-        glm, level = self.glm, np.ones((len(self.glm.y), 1))
-        deviance = float(glm.weights @ families.unit_deviance(glm.family, glm.y, glm.mean))
-        null_mean = families.inverse_link(glm.family, glm.offset)
+        glm, family, level = self.glm, self.family, np.ones((len(self.glm.y), 1))
+        deviance = float(glm.weights @ family.unit_deviance(glm.y, glm.mean, glm.extra))
+        null_mean = family.inverse_link(glm.offset)
         if "Intercept" in self.terms:
-            null_mean = replace(glm, basis=level, to_terms=np.eye(1)).mean
-        null_deviance = float(glm.weights @ families.unit_deviance(glm.family, glm.y, null_mean))
-        sigma = np.sqrt(deviance / np.count_nonzero(glm.weights))
+            null_mean = replace(glm, basis=level, to_terms=np.eye(1), known_extra=glm.extra).mean
+        null_deviance = float(glm.weights @ family.unit_deviance(glm.y, null_mean, glm.extra))
+        scale = np.sqrt(deviance / np.count_nonzero(glm.weights)) if family.is_linear else glm.extra
         with np.errstate(all="ignore"):
-            log_likelihood = families.log_likelihood(glm.family, glm.y, glm.weights, glm.eta, sigma).sum()
+            log_likelihood = family.log_likelihood(glm.y, glm.weights, glm.eta, scale).sum()
             return {
                 "deviance": deviance,
                 "null_deviance": null_deviance,
                 "r_squared": float(1 - np.divide(deviance, null_deviance)),
-                "aic": float(2 * (len(self.terms) + (glm.family == "gaussian") - log_likelihood)),
+                "aic": float(2 * (len(self.terms) + bool(family.scale_name) - log_likelihood)),
                 "dispersion": glm.dispersion,
             }
 
@@ -161,20 +161,45 @@ def _basis(matrices: Matrices) -> tuple[np.ndarray, np.ndarray]:
         raise
 
 
-def build_model(formula: Formula, rows: Rows, family: str, offset_column: Any = None) -> Model:
+def _read_outcome(
+    matrices: Matrices, family: Family | None, weights: np.ndarray
+) -> tuple[Family, np.ndarray, np.ndarray]:
+    """The family, the outcome and the weights. A binomial outcome is a share, and its weight the trials."""
+    columns, names = matrices.outcome, matrices.outcome_names
+    y = columns[:, -1]
+    if columns.shape[1] == 2:
+        if family and not family.has_trials:
+            raise InputError(
+                f"The outcome has the columns {listing(names)}. It must be one number or, with "
+                'family="binomial", two categories or successes + failures.'
+            )
+        if columns.min() < 0:
+            raise InputError(
+                f"A count cannot be negative, but {names[columns.min(axis=0).argmin()]} has "
+                f"{columns.min():g}. Give the successes, and then the failures."
+            )
+        trials = columns.sum(axis=1)
+        y = y if matrices.is_categorical else columns[:, 0] / np.where(trials == 0, 1, trials)
+        return families.BINOMIAL, y, weights * trials
+    family = family or families.suggest_family(y)
+    family.check(y, names[0])
+    return family, y, weights
+
+
+def build_model(formula: Formula, rows: Rows, family: Family | None, offset_column: Any = None) -> Model:
+    """Without a family, the outcome suggests one."""
     if groups := formula.right.groups:
         raise InputError(
             f"Group terms such as (1 | {groups[0].name}) cannot be fitted. Leave them out, and pass "
             f"cluster={groups[0].by[0]!r} to allow for the groups. For a condition write I(a | b)."
         )
-    matrices = formula.matrices(rows.table, rows.positions, binomial=family == "binomial")
-    if family == "auto" and formula.addends and families.is_counts(matrices.outcome):
+    matrices = formula.matrices(rows.table, rows.positions, binomial=family is not None and family.has_trials)
+    if family is None and formula.addends and families.is_counts(matrices.outcome):
         raise InputError(
             f"{matrices.outcome_names[0]} may be a sum, or successes and failures. Put a sum in I(), or pass "
             'family="binomial".'
         )
-    family, y, weights = families.read_outcome(matrices, family, rows.weights)
-    fitted = "poisson" if family == "negative_binomial" else family
+    family, y, weights = _read_outcome(matrices, family, rows.weights)
     offset = matrices.offset + rows.numbers("offset", 0.0) if "offset" in rows.extras else matrices.offset
-    glm = Glm(fitted, *_basis(matrices), np.ascontiguousarray(y), weights, offset, rows.design.pools[0])
-    return Model(formula, family, matrices, glm, rows, offset_column)
+    glm = Glm(family, *_basis(matrices), np.ascontiguousarray(y), weights, offset, rows.design.pools[0])
+    return Model(formula, matrices, glm, rows, offset_column)

@@ -13,9 +13,8 @@ from bayesresample.core.posterior import Posterior
 from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.core.variables import Variable
 from bayesresample.errors import InputError
-from bayesresample.models import families
 from bayesresample.models.model import Model
-from bayesresample.models.priors import SCALE_NAMES, Prior
+from bayesresample.models.priors import Prior
 from bayesresample.samplers.driver import Settings
 from bayesresample.samplers.laplace import sample_near_peak
 
@@ -24,11 +23,11 @@ LogDensities = Callable[[np.ndarray], np.ndarray]
 
 def sample_regression(model: Model, prior: Prior, settings: Settings, notes: list[str]) -> Posterior:
     """Draws of the coefficients, and then of the scale if the family has one."""
-    draws, sampling = (_gaussian if model.family == "gaussian" else _generalised)(model, prior, settings)
+    draws, sampling = (_gaussian if model.family.is_linear else _generalised)(model, prior, settings)
     p = len(model.terms)
     return Posterior.of(
         np.concatenate([draws[..., :p] @ model.glm.to_terms.T, np.exp(draws[..., p:])], axis=2),
-        scale_last(model.terms, SCALE_NAMES.get(model.family)),
+        scale_last(model.terms, model.family.scale_name),
         method="posterior",
         seed=settings.seed,
         heading=f"Posterior of the {model.title}",
@@ -82,18 +81,13 @@ def _gaussian(model: Model, prior: Prior, settings: Settings) -> tuple[np.ndarra
 def _generalised(model: Model, prior: Prior, settings: Settings) -> tuple[np.ndarray, Sampling]:
     glm = model.glm
     p = len(model.terms)
-    has_scale = model.family == "negative_binomial"
+    has_scale = model.family.scale_name is not None
 
     def log_densities(points: np.ndarray) -> np.ndarray:
         values = prior.log_density(points[:, :p]) + (prior.of_log_scale(points[:, p]) if has_scale else 0)
         for block in spans(len(points), 2**15 // len(glm.y)):
             eta = points[block, :p] @ glm.basis.T + glm.offset
-            if has_scale:
-                values[block] += families.log_likelihood(
-                    model.family, glm.y, glm.weights, eta, np.exp(points[block, p:])
-                ).sum(axis=1)
-            else:
-                values[block] += families.log_kernel(model.family, glm.y, eta) @ glm.weights
+            values[block] += glm.family.log_kernel(glm.y, eta, np.exp(points[block, p:])) @ glm.weights
         return np.where(np.isnan(values), -np.inf, values)
 
     with np.errstate(all="ignore"):
@@ -105,7 +99,7 @@ def _peak(model: Model, prior: Prior, log_densities: LogDensities) -> tuple[np.n
     """The mode and the normal approximation there, by Fisher scoring that takes turns with the scale."""
     glm = model.glm
     p = len(model.terms)
-    has_scale = model.family == "negative_binomial"
+    has_scale = model.family.scale_name is not None
     point = np.append(glm.constant(glm.weights), [-0.5] * has_scale)
 
     def height(point: np.ndarray) -> float:
@@ -113,9 +107,12 @@ def _peak(model: Model, prior: Prior, log_densities: LogDensities) -> tuple[np.n
 
     for _ in range(200):
         before = height(point)
-        mean = families.inverse_link(glm.family, glm.basis @ point[:p] + glm.offset)
-        weights = glm.weights / (1 + mean * np.exp(2 * point[p]) if has_scale else 1)
-        information = glm.basis.T @ (glm.basis * (weights * families.variance(glm.family, mean))[:, None])
+        mean = glm.family.inverse_link(glm.basis @ point[:p] + glm.offset)
+        slopes = np.maximum(glm.family.slope(mean), 1e-300)
+        weights = (
+            glm.weights * slopes / np.maximum(glm.family.variance(mean, np.exp(point[p:].sum())), 1e-300)
+        )
+        information = glm.basis.T @ (glm.basis * (weights * slopes)[:, None])
         information += prior.rows.T @ prior.rows
         slope = (weights * (glm.y - mean)) @ glm.basis + (prior.targets - prior.rows @ point[:p]) @ prior.rows
         step = np.append(np.linalg.solve(information, slope), [0] * has_scale)
@@ -149,10 +146,8 @@ def pointwise_groups(model: Model, draws: np.ndarray, seed: int) -> dict[str, di
     scale, rng = draws[..., p:], child_generator(seed, Purpose.PREDICTIVE_DRAWS)
     groups = {
         "observed_data": y,
-        "log_likelihood": families.log_likelihood(model.family, y, weights, eta, scale),
-        "posterior_predictive": families.simulate(
-            model.family, families.inverse_link(glm.family, eta), weights, scale, rng
-        ),
+        "log_likelihood": model.family.log_likelihood(y, weights, eta, scale),
+        "posterior_predictive": model.family.simulate(glm.family.inverse_link(eta), weights, scale, rng),
     }
     rows = {} if {"y", "row"} & set(model.terms) else {"row": np.arange(len(y))}
     return {name: {"y": Variable(values, rows)} for name, values in groups.items()}

@@ -13,7 +13,6 @@ from bayesresample.errors import InputError
 from bayesresample.models.model import Model
 
 WIDTH = 2.5
-SCALE_NAMES = {"gaussian": "sigma", "negative_binomial": "overdispersion"}
 
 
 @dataclass(frozen=True)
@@ -51,17 +50,17 @@ def make_prior(model: Model, priors: Any) -> Prior:
     ones such as x and x squared, as independent priors would. A term that the user names gets its own.
     """
     glm = model.glm
-    scale_name = SCALE_NAMES.get(model.family)
+    scale_name = model.family.scale_name
     p = len(model.terms)
     if not isinstance(priors, Mapping) and check_choice("priors", priors, ("default", "flat")) == "flat":
         if separation := model.separation():
             raise InputError(f"{separation} Flat priors then give no posterior. Use the default ones.")
-        return Prior(np.zeros((0, p)), np.zeros(0), math.inf if scale_name == "sigma" else 1.0, "flat")
+        return Prior(np.zeros((0, p)), np.zeros(0), math.inf if model.family.is_linear else 1.0, "flat")
     given = dict(priors) if isinstance(priors, Mapping) else {}
     for name in given:
         check_choice("A key of priors", name, [*model.terms, *filter(None, [scale_name])])
     spread = scale_sd = 1.0
-    if glm.family == "gaussian":
+    if glm.family.is_linear:
         centred = glm.y - glm.offset - glm.level(glm.weights) * ("Intercept" in model.terms)
         spread = math.sqrt(np.average(centred**2, weights=glm.weights))
         scale_sd = WIDTH * spread * math.sqrt(glm.weights[glm.weights > 0].mean())

@@ -13,6 +13,7 @@ from scipy import sparse, special
 
 from bayesresample.core.checks import check_choice, check_keywords, listing
 from bayesresample.core.columns import as_groups, find_column
+from bayesresample.core.frames import as_pandas, notes_of
 from bayesresample.core.result import Result
 from bayesresample.core.seeds import Purpose, Rng, child_generator, resolve_seed
 from bayesresample.errors import InputError
@@ -297,7 +298,7 @@ def rebalance(
     >>> len(balanced.data), round(float(balanced.correct(0.5)), 3)
     (20, 0.1)
     """
-    if not isinstance(data, pd.DataFrame):
+    if not isinstance(data := as_pandas(data), pd.DataFrame):
         raise InputError(f"data must be a DataFrame, not a {type(data).__name__}.")
     classes, seed = _classes(data, by), resolve_seed(rng)
     on_outcome = by in data.columns
@@ -309,7 +310,7 @@ def rebalance(
     counts, rates = balancer.apply(np.ones((1, len(data))))
     rows = repeated_rows(counts[0], data)
     success = 1 if outcome is None or not on_outcome else success_class(balancer, as_groups(data[outcome])[0])
-    notes = []
+    notes = notes_of(data)
     if success is None:
         offset = math.nan
         notes.append(

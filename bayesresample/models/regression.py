@@ -12,7 +12,7 @@ from bayesresample.core.frames import as_pandas
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError, ModelWarning, warn
-from bayesresample.models import results
+from bayesresample.models import families, results
 from bayesresample.models.coefficients import (
     Coefficients,
     NewOutcomes,
@@ -21,6 +21,7 @@ from bayesresample.models.coefficients import (
     new_signs,
     rebalanced,
 )
+from bayesresample.models.families import Family
 from bayesresample.models.formulas import mentioned_columns, parse
 from bayesresample.models.model import Model, build_model, complete_rows
 from bayesresample.models.posterior import sample_regression
@@ -102,17 +103,23 @@ def regression(
     total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
     seed = resolve_seed(rng)
     runner = Runner(workers, progress)
-    _check_options(method, family, cluster is not None, strata is not None, rebalance, multipliers, priors)
+    named = families.asked_for(family)
+    _check_options(method, named, cluster is not None, strata is not None, rebalance, multipliers, priors)
     data = as_pandas(data)
     parsed = parse(formula, data)
     balancing = rebalancing_options(rebalance) if rebalance else None
     columns = parsed.columns + (mentioned_columns(str(balancing["by"]), data.columns) if balancing else [])
     extras = {"weights": weights, "offset": offset}
     rows = complete_rows(data, columns, extras, cluster=cluster, strata=strata, missing=missing)
-    model = build_model(parsed, rows, family, offset)
+    model = build_model(parsed, rows, named, offset)
     check_magnitude(model.glm.y, "the outcome")
-    if family == "auto" and method == "posterior" and model.family == "poisson" and model.is_overdispersed:
-        model = replace(model, family="negative_binomial")
+    if (
+        not named
+        and method == "posterior"
+        and (wider := model.family.overdispersed)
+        and model.is_overdispersed
+    ):
+        model = model.with_family(wider)
     balancer, remarks = None, []
     if balancing:
         balancer = balancer_for(balancing, rows.table, model.glm.y, parsed.outcome_columns, seed)
@@ -141,9 +148,15 @@ def regression(
 
 
 def _check_options(
-    method: str, family: str, clustered: bool, stratified: bool, rebalance: Any, multipliers: Any, priors: Any
+    method: str,
+    family: Family | None,
+    clustered: bool,
+    stratified: bool,
+    rebalance: Any,
+    multipliers: Any,
+    priors: Any,
 ) -> None:
-    if family == "negative_binomial" and method != "posterior":
+    if family is families.NEGATIVE_BINOMIAL and method != "posterior":
         raise InputError(
             'family="negative_binomial" is for method="posterior". To resample counts use family="poisson": '
             "the case bootstrap allows for their extra variation by itself."
@@ -187,9 +200,9 @@ def _plan(model: Model, method: str, total: int, seed: int, multipliers: str | N
         return usual_plan(model.design, total, seed)
     if method == "parametric":
         return NewOutcomes(model, total, seed)
-    if model.family != "gaussian":
+    if not model.family.is_linear:
         raise InputError(
-            f"method={method!r} adds residuals to fitted values, which gives impossible {model.family} "
+            f"method={method!r} adds residuals to fitted values, which gives impossible {model.family.label} "
             'outcomes, as their variance depends on their mean. Use "case" or "parametric".'
         )
     return (
@@ -231,15 +244,14 @@ def _serial_notes(model: Model) -> list[str]:
 
 
 def _dispersion_notes(model: Model, method: str) -> list[str]:
-    if model.family == "negative_binomial" or not model.is_overdispersed:
+    if not model.is_overdispersed:
         return []
-    found = f"The dispersion is {model.glm.dispersion:.3g}, where the {model.family} model expects 1, so"
+    found = (
+        f"The dispersion is {model.glm.dispersion:.3g}, where the {model.family.label} model expects 1, so"
+    )
     narrow = f"about {np.sqrt(model.glm.dispersion):.2g} times too narrow"
     if method not in ("parametric", "posterior"):
         return [f"{found} intervals from model_se would be {narrow}. These intervals allow for that."]
-    better = (
-        'family="negative_binomial"'
-        if method == "posterior" and model.family == "poisson"
-        else 'method="case"'
-    )
+    wider = model.family.overdispersed
+    better = f'family="{wider.name}"' if method == "posterior" and wider else 'method="case"'
     return [warn(f"{found} these intervals are {narrow}. Use {better}.", ModelWarning)]

@@ -75,20 +75,16 @@ class Regression(Estimates, Generic[Kind]):
 
     def _headline(self) -> list[str]:
         figures: str = ", ".join(f"{name} {value:.4g}" for name, value in self.fit_statistics.items())
-        title: str = "Fit" if self.family in families.FITTED else "Poisson fit"
-        return [*self.result._headline(), *self.remarks, *([f"{title}: {figures}"] if figures else [])]
+        return [*self.result._headline(), *self.remarks, *([f"Fit: {figures}"] if figures else [])]
 
     @property
     def family(self) -> str:
         """The name of the outcome's distribution."""
-        return self.model.family
+        return self.model.family.name
 
     @cached_property
     def fit_statistics(self) -> pd.Series:
-        """``deviance``, ``null_deviance``, ``r_squared``, ``aic`` and ``dispersion`` of the best fit.
-
-        For the negative binomial they are the Poisson fit's.
-        """
+        """``deviance``, ``null_deviance``, ``r_squared``, ``aic`` and ``dispersion`` of the best fit."""
         return pd.Series(self.model.fit_statistics() if self.model.glm.has_estimate else {}, dtype=float)
 
     @property
@@ -99,9 +95,7 @@ class Regression(Estimates, Generic[Kind]):
     @property
     def model_se(self) -> pd.Series:
         """The standard errors that the model gives when it is taken at its word."""
-        glm = self.model.glm
-        errors = glm.estimate.errors[0] if self.family in families.FITTED else np.nan
-        return pd.Series(errors, list(self.model.terms))
+        return pd.Series(self.model.glm.estimate.errors[0], list(self.model.terms))
 
     def summary(
         self, method: Any = "auto", level: Any = 0.95, *, alternative: str = "two-sided"
@@ -113,7 +107,7 @@ class Regression(Estimates, Generic[Kind]):
         return table.assign(excludes_zero=(table["low"] > 0) | (table["high"] < 0))
 
     def _more_columns(self) -> dict[str, pd.Series]:
-        return {"model_se": self.model_se} if self.family in families.FITTED else {}
+        return {"model_se": self.model_se}
 
     @abstractmethod
     def transformed(self, derived: Derived) -> Kind:
@@ -191,9 +185,9 @@ class Regression(Estimates, Generic[Kind]):
         result = pd.concat(parts).set_axis(table.index)
         numbers = ["estimate", "low", "high"]
         eta = result[numbers].to_numpy() + offset[:, None]
-        result[numbers] = eta if scale == "link" else families.inverse_link(self.family, eta)
+        result[numbers] = eta if scale == "link" else self.model.family.inverse_link(eta)
         if kind == "observation":
-            if scale == "link" or self.family == "binomial":
+            if scale == "link" or self.model.family.has_trials:
                 raise InputError(
                     "An interval for one observation needs numbers or counts, on their own scale. Use "
                     'kind="mean".'
@@ -205,7 +199,7 @@ class Regression(Estimates, Generic[Kind]):
     def _new_outcomes(self, x: np.ndarray, offset: float, level: float) -> list[float]:
         plausible = self._plausible()
         plausible = plausible[np.isfinite(plausible).all(axis=1)]
-        mean = families.inverse_link(self.family, plausible[:, : len(x)] @ x + offset)
+        mean = self.model.family.inverse_link(plausible[:, : len(x)] @ x + offset)
         rng = child_generator(self.seed, Purpose.NEW_OUTCOMES)
         outcomes = np.sort(self._simulate(mean, plausible[:, -1], rng))
         return [quantile(outcomes, (1 - level) / 2), quantile(outcomes, (1 + level) / 2)]
@@ -213,12 +207,12 @@ class Regression(Estimates, Generic[Kind]):
     def _simulate(self, mean: np.ndarray, scale: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """New outcomes that vary as the data do, whether or not the model says so."""
         glm = self.model.glm
-        if self.family == "gaussian":
+        if glm.family.is_linear:
             residuals = glm.modified_residuals[glm.weights > 0]
             return mean + rng.choice(residuals - residuals.mean(), len(mean))
         # A negative binomial whose variance is the dispersion times the mean.
         extra = np.sqrt(max(glm.dispersion - 1, 1e-9) / np.maximum(mean, 1e-300))
-        return families.simulate("negative_binomial", mean, np.ones(1), extra, rng)
+        return families.NEGATIVE_BINOMIAL.simulate(mean, np.ones(1), extra, rng)
 
 
 @BootstrapResult.register
@@ -279,7 +273,7 @@ class RegressionPosterior(RegressionDraws):
     """A Bayesian regression, with any ``sigma`` or ``overdispersion`` after the terms."""
 
     def _simulate(self, mean: np.ndarray, scale: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return families.simulate(self.family, mean, np.ones(1), scale, rng)
+        return self.model.family.simulate(mean, np.ones(1), scale, rng)
 
     def to_arviz(self, pointwise: bool | None = None) -> "DataTree":
         """The draws, with each row's log likelihood and predictive draws for LOO and predictive checks.

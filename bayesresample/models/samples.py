@@ -39,8 +39,8 @@ class ModelDraws:
 
 def suggest_model(samples: list[np.ndarray]) -> str:
     """Lognormal only where it fits clearly better than the normal, by a likelihood ratio of 20."""
-    if (family := suggest_family(everything := np.concatenate(samples))) != "gaussian":
-        return "binomial" if family == "binomial" else "counts"
+    if not (family := suggest_family(everything := np.concatenate(samples))).is_linear:
+        return "binomial" if family.has_trials else "counts"
     if everything.min() <= 0 or not all(map(np.ptp, samples)):
         return "normal"
     gain = sum(len(x) * np.log(x.std() / np.log(x).std()) - np.log(x).sum() for x in samples)

@@ -29,22 +29,20 @@ from bayesresample.report.rows import (
     trusted,
 )
 
-_SCALES = {"gaussian": "", "binomial": ", in log odds", "poisson": ", on the log scale"}
-
 
 def _classical(fit: Any, quantity: Quantity, quasi: bool) -> Row:
     glm, estimate = fit.model.glm, fit.estimate[quantity.name]
     error = fit.model_se[quantity.name] * (np.sqrt(fit.dispersion) if quasi else 1)
-    df = glm.residual_df if quasi or fit.family == "gaussian" else np.inf
+    df = glm.residual_df if quasi or fit.model.family.is_linear else np.inf
     interval = interval_from(around(estimate, error, df), quantity.level, "two-sided", "")
     name = (
-        "Student t" if fit.family == "gaussian" else f"quasi-{fit.family}" if quasi else f"{fit.family} Wald"
+        "Student t"
+        if fit.model.family.is_linear
+        else f"quasi-{fit.family}"
+        if quasi
+        else f"{fit.family} Wald"
     )
     return quantity.row("classical", f"classical ({name})", estimate, interval)
-
-
-def _family_name(fit: Any) -> str:
-    return fit.family.replace("_", " ")
 
 
 def _rows_of_term(
@@ -61,21 +59,21 @@ def _rows_of_term(
         rows.append(quantity.resampled(approach, fit.estimate[quantity.name], intervals.of(quantity.name)))
     rows.append(quantity.credible(BAYESIAN, BAYESIAN, weighted.draws[..., k]))
     return rows + [
-        quantity.credible(MODEL, f"{MODEL} ({_family_name(p)})", p.draws[..., k], p.converged)
+        quantity.credible(MODEL, f"{MODEL} ({p.model.family.label})", p.draws[..., k], p.converged)
         for p in posteriors
     ]
 
 
 def _reasons(model: Model, request: Request) -> list[str]:
     glm = model.glm
-    residuals = [glm.y - glm.mean] if model.family == "gaussian" else []
+    residuals = [glm.y - glm.mean] if model.family.is_linear else []
     reasons = wording.likely_reasons(
         residuals, glm.pool.n_units, model.design.unit_name, own_priors=request.has_priors, ties_matter=False
     )
     if model.is_overdispersed:
         reasons.append(
-            f"The dispersion is {glm.dispersion:.3g}, so intervals that take the {model.family} model at its "
-            "word are too narrow."
+            f"The dispersion is {glm.dispersion:.3g}, so intervals that take the {model.family.label} model "
+            "at its word are too narrow."
         )
     if (leverage := glm.leverage.max()) > max(0.5, 2 * len(model.terms) / len(glm.y)):
         reasons.append(
@@ -87,7 +85,7 @@ def _reasons(model: Model, request: Request) -> list[str]:
 def _methods(model: Model, table: pd.DataFrame, posteriors: list[Any], request: Request) -> str:
     resampled = list(table.loc[table["approach"].isin([DEFAULT, BCA]), "method"].unique())
     modelled = "".join(
-        f" The {_family_name(p)} posterior ({p.remarks[-1].lower()}) has {len(p.draws)} "
+        f" The {p.model.family.label} posterior ({p.remarks[-1].lower()}) has {len(p.draws)} "
         f"Metropolis-Hastings chains of {p.draws.shape[1]:,} draws."
         for p in posteriors
     )
@@ -103,7 +101,7 @@ def _usual_family(formula: str, data: pd.DataFrame, design: dict[str, Any]) -> s
     """Whole numbers may be scores as well as counts, so only an outcome of two values changes the family."""
     parsed, extras = parse(formula, data), {"weights": design.get("weights")}
     rows = complete_rows(data, parsed.columns, extras, missing=design.get("missing", "raise"))
-    return "binomial" if build_model(parsed, rows, "auto").family == "binomial" else "gaussian"
+    return "binomial" if build_model(parsed, rows, None).family.has_trials else "gaussian"
 
 
 def report_on_regression(
@@ -122,23 +120,23 @@ def report_on_regression(
     model, posteriors = fit.model, []
     if with_model and model.design.is_plain:
         # A family that was named is honoured. The one that the data call for is always shown.
-        called_for = "negative_binomial" if fit.family == "poisson" and model.is_overdispersed else fit.family
+        called_for = ((model.is_overdispersed and model.family.overdispersed) or model.family).name
         families = dict.fromkeys([family, called_for] if named else [called_for])
         posteriors = [run(family=own, method="posterior", priors=request.priors) for own in families]
     checks = [f"Bootstrap: {fit.n_failed:,} resamples lost rank, and {fit.n_separated:,} were separated."]
     checks += [f"{line}." for line in fit.headline[2:]]
-    checks += [f"Posterior ({_family_name(p)}): {worst_figures(p.diagnostics)}." for p in posteriors]
+    checks += [f"Posterior ({p.model.family.label}): {worst_figures(p.diagnostics)}." for p in posteriors]
     rows, quasi = {}, not (named and family == fit.family) and model.is_overdispersed
     resampled = {DEFAULT: fit.interval("auto", request.level), BCA: fit.interval("bca", request.level)}
     for k, term in enumerate(model.terms):
-        estimates = f"coefficient of {term}{_SCALES[fit.family]}"
+        estimates = f"coefficient of {term}{model.family.link_words}"
         quantity = Quantity(term, estimates, request.level, 0.0, as_rope(request.rope, 0))
         given, their_checks = outside_rows(quantity, request.outside_for(term, len(model.terms) == 1))
         rows[term] = _rows_of_term(k, quantity, fit, resampled, quasi, weighted, posteriors) + given
         checks += their_checks
     request.check_all_placed(model.terms)
     notes = [note for result in (fit, weighted, *posteriors) for note in result.notes]
-    if fit.family == "gaussian" and not named and suggest_family(model.glm.y) == "poisson":
+    if fit.model.family.is_linear and not named and suggest_family(model.glm.y).is_count:
         notes.append(
             'The outcome is whole numbers that come near zero. If they are counts, pass family="poisson".'
         )

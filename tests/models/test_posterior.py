@@ -11,6 +11,8 @@ from scipy import stats
 
 import bayesresample as br
 from bayesresample.cmdstan import run
+from bayesresample.samplers.driver import settle
+from bayesresample.samplers.laplace import sample_near_peak
 from tests.helpers import ROOT, mean_and_error
 
 IQ = br.datasets.iq()
@@ -125,3 +127,31 @@ def test_separated_data_have_a_posterior_and_a_warning():
         fit = br.regression("y ~ x", table, family="binomial", method="posterior", rng=1)
     assert fit.converged
     assert fit.probability(above=0)["x"] > 0.99
+
+
+def test_the_negative_binomial_has_a_fit_of_its_own():
+    import statsmodels.api as sm
+
+    fit = br.regression("Species ~ log(Area)", GALA, family="negative_binomial", method="posterior", rng=1)
+    x = np.column_stack([np.ones(30), np.log(GALA["Area"])])
+    theirs = sm.NegativeBinomial(GALA["Species"].to_numpy(), x).fit(
+        method="newton", start_params=[3, 0.4, 0.4], disp=0
+    )
+    assert fit.fit_statistics["aic"] == approx(theirs.aic)
+    assert fit.model.glm.extra**2 == approx(theirs.params[-1], rel=1e-5)
+    assert_allclose(fit.model_se, theirs.bse[:2], rtol=0.01)  # Ours holds the overdispersion fixed.
+
+
+def test_the_random_walk_that_is_the_last_resort_has_the_right_spread():
+    """A normal of 8 dimensions, with a guess at its shape that is too poor for independent proposals."""
+    sds = np.geomspace(0.01, 100, 8)
+    draws, sampling = sample_near_peak(
+        lambda points: -0.5 * (((points - 3) / sds) ** 2).sum(axis=1),
+        np.full(8, 3.0),
+        np.eye(8),
+        settle(8, draws=500, rng=1),
+    )
+    assert "random walk" in sampling.proposal
+    for power, expected in ((1, 0), (2, 1)):
+        found, error = mean_and_error(((draws - 3) / sds) ** power)
+        assert np.all(np.abs(found - expected) < 4.5 * error)

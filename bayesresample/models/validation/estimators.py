@@ -13,6 +13,7 @@ import pandas as pd
 
 from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.errors import InputError
+from bayesresample.models.families import BINOMIAL
 from bayesresample.models.rebalancing import log_odds_shift, repeated_rows, success_class, without_offset
 from bayesresample.models.validation.inputs import Kind, kind_of, tags_of, take
 from bayesresample.models.validation.losses import Loss
@@ -85,7 +86,7 @@ def _gather(one_split: Callable[..., Predicted], task: Task, x: Any) -> Predicti
     balancer, success = task.balancer, None
     if balancer and balancer.on_outcome and balancer.correct:
         success = success_class(balancer, task.outcome.y)
-        if success is None or task.outcome.family != "binomial":
+        if success is None or task.outcome.family is not BINOMIAL:
             raise InputError(
                 "Only a balance of a 0/1 outcome can be corrected for this model. Pass correct=False in "
                 "rebalance=."

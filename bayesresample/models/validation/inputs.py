@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from bayesresample.core.columns import role_column
+from bayesresample.core.frames import as_pandas
 from bayesresample.errors import InputError
 
 CONSTANT, OUTCOME = "constant", "outcome"
@@ -89,11 +90,11 @@ class Data(NamedTuple):
 
 def read_data(data: Any, value: Any, needs_table: bool) -> Data:
     """``needs_table`` says that some model reads the predictors as named columns."""
-    if isinstance(data, pd.DataFrame):
+    if isinstance(data := as_pandas(data), pd.DataFrame):
         return Data(data, value)
     if not (isinstance(data, tuple) and len(data) == 2):
         raise InputError(f"data must be a DataFrame or a tuple (X, y), not a {type(data).__name__}.")
-    x, y = _indexable(data[0]), data[1]
+    x, y = _indexable(as_pandas(data[0])), as_pandas(data[1])
     if isinstance(x, pd.DataFrame | pd.Series) or (isinstance(x, np.ndarray) and x.ndim == 2):
         table = pd.DataFrame(x, copy=False).rename(columns=lambda c: c if isinstance(c, str) else f"x{c}")
     elif needs_table:

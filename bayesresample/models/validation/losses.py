@@ -52,11 +52,11 @@ def _log_loss(outcome: Outcome, y: np.ndarray, predicted: np.ndarray) -> np.ndar
 
 
 def _deviance(outcome: Outcome, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    if outcome.shape:
+    if outcome.family is None:
         return 2 * _log_loss(outcome, y, predicted)
-    if outcome.family != "gaussian":
-        predicted = predicted.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE if outcome.family == "binomial" else None)
-    return families.unit_deviance(outcome.family, y, predicted)
+    if not outcome.family.is_linear:
+        predicted = predicted.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE if outcome.family.has_trials else None)
+    return outcome.family.unit_deviance(y, predicted)
 
 
 def _brier(outcome: Outcome, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
@@ -147,13 +147,13 @@ def default_loss(outcome: Outcome, models: Mapping[str, Any]) -> Loss:
     """The family's own, if every model can give what it needs."""
     kinds = [kind_of(model) for model in models.values()]
     classifiers = [model for model in models.values() if outcome.is_classified_by(kind_of(model))]
-    if outcome.family in ("gaussian", "poisson"):
+    if outcome.family and not outcome.family.has_trials:
         if "classifier" in kinds:
             raise InputError(
                 "A classifier takes the outcome for classes, while another model or family= takes it for a "
                 'number. To score its labels as numbers, pass loss="squared_error".'
             )
-        return SQUARED_ERROR if outcome.family == "gaussian" else DEVIANCE
+        return SQUARED_ERROR if outcome.family.is_linear else DEVIANCE
     if not all(hasattr(model, "predict_proba") for model in classifiers) or (
         outcome.shape and "functions" in kinds
     ):
@@ -166,7 +166,7 @@ def check_suits(loss: Loss, outcome: Outcome) -> None:
         raise InputError(f'loss={loss.label!r} scores numbers, but the outcome is classes. Use "error_rate".')
     if loss.needs == "rank" and outcome.shape:
         raise InputError(f'loss={loss.label!r} is for two classes. For more, use "roc_auc_ovr".')
-    is_shares = outcome.family == "binomial" and loss.needs != "rank"
+    is_shares = outcome.family is families.BINOMIAL and loss.needs != "rank"
     if loss.suits == "classes" and outcome.labels is None and not is_shares:
         raise InputError(
             f'loss={loss.label!r} scores classes, such as a 0/1 outcome. Pass family="binomial", or use a '

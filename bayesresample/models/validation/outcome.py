@@ -14,11 +14,12 @@ from bayesresample.core.columns import as_groups, as_numbers
 from bayesresample.core.design import Pool, is_binary
 from bayesresample.errors import InputError
 from bayesresample.models import families
+from bayesresample.models.families import Family
 from bayesresample.models.formulas import Formula
 from bayesresample.models.model import Model, Rows, build_model
 from bayesresample.models.validation.inputs import Kind
 
-FAMILIES = ("auto", *families.FITTED, "categorical")
+FAMILIES = ("auto", "gaussian", "binomial", "poisson", "categorical")
 # What a loss is made for, if it is made for one kind of outcome.
 Suits = Literal["numbers", "counts", "classes"] | None
 
@@ -27,7 +28,7 @@ Suits = Literal["numbers", "counts", "classes"] | None
 class Outcome:
     """The rows are in the design's order."""
 
-    family: str
+    family: Family | None  # None for more than two classes
     y: np.ndarray  # numbers, or the codes of classes
     weights: np.ndarray
     labels: np.ndarray | None = None  # of the classes, by code
@@ -40,6 +41,15 @@ class Outcome:
     @cached_property
     def is_weighted(self) -> bool:
         return bool((self.weights != 1).any())
+
+    @property
+    def name(self) -> str:
+        return "categorical" if self.family is None else self.family.name
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it is a number or a count, and no class or share."""
+        return self.family is not None and not self.family.has_trials
 
     @property
     def n_classes(self) -> int:
@@ -72,7 +82,7 @@ class Outcome:
     def unit_classes(self, pool: Pool) -> np.ndarray:
         """What to spread evenly over the folds: the strata, and within them the outcome's classes."""
         strata = np.repeat(np.arange(len(pool.strata) - 1), np.diff(pool.strata))
-        if self.family not in ("binomial", "categorical"):
+        if self.is_measured:
             return strata
         codes = np.ceil(self.y).astype(np.intp)
         highest = codes if pool.offsets is None else np.maximum.reduceat(codes, pool.offsets[:-1])
@@ -83,16 +93,18 @@ def formula_model(formula: Formula, rows: Rows, family: str, suits: Suits) -> Mo
     """Whole numbers are counts only if the family or the loss says so."""
     if family == "categorical":
         raise InputError("A formula cannot fit more than two classes. Pass a classifier instead.")
-    model = build_model(formula, rows, family)
+    model = build_model(formula, rows, families.asked_for(family))
     return (
-        model.as_gaussian() if family == "auto" and suits != "counts" and model.family == "poisson" else model
+        model.with_family(families.GAUSSIAN)
+        if family == "auto" and suits != "counts" and model.family.is_count
+        else model
     )
 
 
 def outcome_of_formula(model: Model, column: pd.Series) -> Outcome:
     """Two classes keep the labels of ``column``, unless the formula computes them."""
     glm, labels = model.glm, None
-    if glm.family == "binomial" and is_binary(glm.y):
+    if glm.family.has_trials and is_binary(glm.y):
         codes, found = as_groups(column)
         labels = _as_array(found if len(found) == 2 and np.array_equal(codes, glm.y) else [0, 1])
     return Outcome(glm.family, glm.y, glm.weights, labels)
@@ -110,11 +122,12 @@ def outcome_of_column(
                 f"{column.name!r} has {len(labels):,} classes ({listing(labels)}). A classifier needs two "
                 "or more, and a regressor needs numbers."
             )
-        family = "binomial" if len(labels) == 2 else family
-        return Outcome(family, codes.astype(float), weights, _as_array(labels))
+        return Outcome(
+            families.BINOMIAL if len(labels) == 2 else None, codes.astype(float), weights, _as_array(labels)
+        )
     y = as_numbers(column)
-    families.check_outcome(family, y, str(column.name))
-    return Outcome(family, y, weights)
+    (named := families.family_named(family)).check(y, str(column.name))
+    return Outcome(named, y, weights)
 
 
 def _as_array(labels: list[object]) -> np.ndarray:
@@ -139,4 +152,4 @@ def _suggested(column: pd.Series, labels: list[object], suits: Suits, kinds: Col
                 'numbers, or pass family="binomial" for shares.'
             )
         return "categorical"
-    return families.suggest_family(as_numbers(column)) if suits == "counts" else "gaussian"
+    return families.suggest_family(as_numbers(column)).name if suits == "counts" else "gaussian"

@@ -7,7 +7,6 @@ import numpy as np
 
 from bayesresample.core.design import Pool
 from bayesresample.errors import InputError
-from bayesresample.models import families
 from bayesresample.models.coefficients import rebalanced
 from bayesresample.models.glm import Glm, orthogonal_basis
 from bayesresample.models.model import Model
@@ -20,11 +19,11 @@ _STEADIED = "was collinear or separated, and a weak prior steadied it. A categor
 def _coefficients(glm: Glm, task: Task, train: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each training set; and which were collinear or separated, so that a weak prior steadied them."""
     # Least squares takes one step from anywhere, so it need not wait for the fit to all rows.
-    start = glm.from_constant if glm.family == "gaussian" else None
+    start = glm.from_constant if glm.family.is_linear else None
     fits = glm.fit(train, problem=start, **rebalanced(glm, task.balancer, train))
     unsteady = np.isnan(fits.coefficients[:, 0]) | fits.directions.any(axis=1)
     for r in np.flatnonzero(unsteady):
-        ridge = 1e-8 * glm.weights.sum() if glm.family == "gaussian" else WIDTH**-2
+        ridge = 1e-8 * glm.weights.sum() if glm.family.is_linear else WIDTH**-2
         steadied = glm.problem(glm.constant(glm.weights * train[r]), ridge)
         again = glm.fit(train[[r]], problem=steadied, **rebalanced(glm, task.balancer, train[[r]]))
         fits.coefficients[r] = again.coefficients[0]
@@ -37,7 +36,7 @@ def _predict_splits(glm: Glm, task: Task, block: slice) -> list[Predicted]:
     eta = coefficients @ glm.basis.T
     return [
         Predicted(
-            families.inverse_link(glm.family, eta[k, rows] + glm.offset[rows]),
+            glm.family.inverse_link(eta[k, rows] + glm.offset[rows]),
             _STEADIED if steadied[k] else "",
         )
         for k, rows in enumerate(map(np.flatnonzero, test))
@@ -53,7 +52,7 @@ def _glm_predictions(glm: Glm, task: Task) -> Predictions:
     """One matrix serves every split, which is only a choice of weights."""
     n, p = glm.basis.shape
     one_row_out = task.folds.leaves_one_out and task.balancer is None
-    if one_row_out and glm.family == "gaussian" and not np.isnan(errors := glm.left_out_residuals).any():
+    if one_row_out and glm.family.is_linear and not np.isnan(errors := glm.left_out_residuals).any():
         return Predictions(np.tile(glm.y - errors, (len(task.folds.fold), 1)))
     size = min(2**21 // n, max(-(-len(task.folds) // 4), 2**22 // (n * p)))
     return task.gather(partial(_predict_splits, glm, task), size, compiled=True)
@@ -91,9 +90,9 @@ def constant_predictions(glm: Glm | None, task: Task) -> Predictions:
         return Predictions(np.stack(shares, axis=-1))
     if glm is None or not glm.offset.any():
         return Predictions(_training_ratios(task, y, ones))
-    if glm.family == "gaussian":
+    if glm.family.is_linear:
         return Predictions(glm.offset + _training_ratios(task, y - glm.offset, ones))
-    if glm.family == "poisson":
+    if glm.family.is_count:
         exposure = np.exp(glm.offset)
         return Predictions(exposure * _training_ratios(task, y, exposure))
     level = replace(_by_row(glm), basis=ones[:, None], to_terms=np.eye(1))

@@ -163,7 +163,7 @@ def cross_validate(
     tested = {
         name: _tested(name, predictions(name), chosen, task, notes) for name in (*formulas | given, CONSTANT)
     }
-    details = [f"{rows.design.describe()}, {outcome.family} outcome, seed {seed}"]
+    details = [f"{rows.design.describe()}, {outcome.name} outcome, seed {seed}"]
     return CrossValidation(
         {name: tested[name] for name in (*given, CONSTANT)},
         isinstance(model, list | Mapping) or len(given) > 1,
@@ -171,7 +171,7 @@ def cross_validate(
         details + ([f"Training rows {balancer.describe()}"] if balancer else []),
         chosen.label,
         chosen.greater_is_better,
-        outcome.family,
+        outcome.name,
         pd.DataFrame(splits.fold.T[task.order], rows.table.index[task.order], copy=False),
         seed,
         notes,
