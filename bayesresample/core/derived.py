@@ -19,7 +19,11 @@ class Derived:
     rule: np.ndarray | Callable[[np.ndarray], np.ndarray]
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        return self.rule(rows) if callable(self.rule) else rows @ self.rule.T
+        if callable(self.rule):
+            return self.rule(rows)
+        # A component that is not used may be NaN or infinite.
+        used = self.rule.any(axis=0)
+        return rows[:, used] @ self.rule[:, used].T
 
 
 def as_derived(
@@ -52,7 +56,7 @@ def as_derived(
     def on_rows(rows: np.ndarray) -> np.ndarray:
         values = np.full((len(rows), len(keys)), np.nan)
         with np.errstate(all="ignore"):
-            for r in np.flatnonzero(~np.isnan(rows).any(axis=1)):
+            for r in np.flatnonzero(~np.isnan(rows).all(axis=1)):
                 value = function(shown(rows[r].copy()))
                 values[r] = [value[key] for key in keys] if hasattr(value, "keys") else np.ravel(value)
         return values

@@ -1,11 +1,13 @@
 """Convergence diagnostics, computed by ArviZ."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayesresample.core.checks import listing
 from bayesresample.core.parallel import spans
 from bayesresample.core.progress import Progress
 from bayesresample.core.variables import Variable
@@ -18,6 +20,7 @@ ESS_LIMIT = 400
 COLUMNS = ["r_hat", "ess_bulk", "ess_tail"]
 ALARM = "NOT CONVERGED: do not rely on these numbers. See the note below."
 _SCREENED_DRAWS = 4000
+_LEAST_BFMI = 0.3  # Betancourt (2016), Diagnosing suboptimal cotangent disintegrations
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,11 +65,17 @@ class Convergence:
 
 
 def diagnose(
-    draws: np.ndarray, labels: Sequence[object], *, progress: bool | None = False, ess: bool = True
+    draws: np.ndarray,
+    labels: Sequence[object],
+    *,
+    progress: bool | None = False,
+    ess: bool = True,
+    may_be_constant: bool = False,
 ) -> "pd.DataFrame":
     """R-hat and effective sample sizes of draws shaped (chain, draw, variable).
 
     They are NaN for a variable on which some chain never moves. ArviZ would count such draws in full.
+    Where that may happen by construction, as for a rare event, they are NaN only if no two draws differ.
     """
     import pandas as pd
     from arviz_stats.base import array_stats
@@ -75,7 +84,8 @@ def diagnose(
     with Progress("Checking convergence", len(labels), progress) as bar, np.errstate(all="ignore"):
         for block in spans(len(labels), 200_000 // draws[..., 0].size):
             values = np.ascontiguousarray(np.moveaxis(draws[..., block], -1, 0), dtype=float)
-            if (moving := (np.ptp(values, axis=-1) > 0).all(axis=-1)).any():
+            spread = np.ptp(values, axis=(1, 2)) if may_be_constant else np.ptp(values, axis=2).min(axis=1)
+            if (moving := spread > 0).any():
                 values = values[moving]
                 rows = block.start + np.flatnonzero(moving)
                 if len(draws) > 1:
@@ -127,20 +137,20 @@ def judge(
     """Check every variable. Independent draws, which have no ``sampling``, cannot fail."""
     import pandas as pd
 
-    tables, excused = [], []
-    for name, variable in variables.items():
-        draws = variable.flat
-        tables.append(
-            diagnose(draws, variable.labels(name), progress=progress, ess=not (sampling and sampling.fault))
+    tables, judged, ess = [], [], not (sampling and sampling.fault)
+    for name, own in variables.items():
+        table = diagnose(
+            own.flat, own.labels(name), progress=progress, ess=ess, may_be_constant=own.may_be_constant
         )
-        excused.append(variable.may_be_constant & (draws.min(axis=(0, 1)) == draws.max(axis=(0, 1))))
+        tables.append(table)
+        judged.append(table.dropna(subset="ess_bulk") if own.may_be_constant else table)
     table = pd.concat(tables)
     if sampling is None:
         return Convergence(table, [])
     if sampling.fault:
         return Convergence(table, [sampling.fault])
     divergences = 0 if sampling.divergences is None else int(sampling.divergences.sum())
-    return Convergence(table, shortfalls(table[~np.concatenate(excused)], divergences))
+    return Convergence(table, shortfalls(pd.concat(judged), divergences))
 
 
 def looks_sound(variables: Mapping[str, Variable], sampling: Sampling) -> bool:
@@ -149,6 +159,46 @@ def looks_sound(variables: Mapping[str, Variable], sampling: Sampling) -> bool:
         return False
     for variable in variables.values():
         draws = variable.flat[:, :: 1 + variable.values.shape[1] // _SCREENED_DRAWS]
-        if not ((draws != draws[:, :1]).any(axis=1).all() and (batch_ess(draws) > 1.5 * ESS_LIMIT).all()):
+        is_sound = (draws != draws[:, :1]).any(axis=1).all(axis=0) & (batch_ess(draws) > 1.5 * ESS_LIMIT)
+        is_excused = variable.may_be_constant & ~(draws.max(axis=(0, 1)) > draws.min(axis=(0, 1)))
+        if not (is_sound | is_excused).all():
             return False
     return True
+
+
+def frozen_chain(variables: Iterable[Variable]) -> str | None:
+    """The fault of a chain that moved on none of these, which `judge` excuses if each may be constant."""
+    moved = np.any([(own.flat.max(axis=1) > own.flat.min(axis=1)).any(axis=1) for own in variables], axis=0)
+    if moved.all():
+        return None
+    return f"chain {moved.argmin() + 1} never moved, so check the model and its starting values"
+
+
+def trajectory_doubts(statistics: Mapping[str, Variable]) -> list[str]:
+    """What a Hamiltonian sampler's statistics, under ArviZ's names, show beside divergences."""
+    doubts = []
+    if (deepest := statistics.get("reached_max_treedepth")) is not None and deepest.values.any():
+        doubts.append(
+            f"{deepest.values.sum():,} of {deepest.values.size:,} transitions reached the largest tree depth "
+            "and were cut short, so the chains explore slowly. Centre and scale the predictors, or raise "
+            "max_treedepth=."
+        )
+    if (energy := statistics.get("energy")) is not None:
+        with np.errstate(all="ignore"):
+            bfmi = np.min(np.mean(np.diff(energy.values) ** 2, axis=1) / energy.values.var(axis=1))
+        if bfmi < _LEAST_BFMI:
+            doubts.append(
+                f"A chain's E-BFMI is {bfmi:.2f} (it should be above {_LEAST_BFMI}), so the tails may be "
+                "poorly explored. Write group effects in non-centred form, or give firmer priors."
+            )
+    return doubts
+
+
+def undefined_doubts(variables: Mapping[str, Variable]) -> list[str]:
+    """Of components that are NaN on some draws and not on others. One that always is was never set."""
+    labels: list[str] = []
+    for name, own in variables.items():
+        is_nan = np.isnan(own.flat)
+        labels += itertools.compress(own.labels(name), is_nan.any(axis=(0, 1)) & ~is_nan.all(axis=(0, 1)))
+    remedy = "Check for the logarithm or root of a negative number, or an error in the generated quantities."
+    return [f"Some draws are NaN, so there is no estimate of {listing(labels)}. {remedy}"] * bool(labels)

@@ -14,7 +14,7 @@ from bayesresample.core.derived import Derived, as_derived
 from bayesresample.core.diagnostics import Convergence, Sampling
 from bayesresample.core.intervals import Interval, Numbers, interval_from, quantile, quantile_and_error
 from bayesresample.core.result import Estimates
-from bayesresample.core.variables import Variable, scalars
+from bayesresample.core.variables import OneDraw, Variable, scalars, split_by_name
 from bayesresample.errors import ConvergenceWarning, InputError, warn
 from bayesresample.files import PathLike
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
 FORMAT_VERSION = 1
+_RECORDED = ("method", "seed", "heading", "notes", "is_scalar", "is_ratio")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -52,6 +53,7 @@ class Posterior(Estimates):
     sampling: Sampling | None = None
     groups: Mapping[str, Mapping[str, Variable]] = field(default_factory=dict)
     is_scalar: bool = False  # one number, which gives floats in place of Series
+    is_ratio: bool = False  # so that no effect is 1
     source: "Posterior | None" = None  # what it was derived from, whose chains it shares
     verdict: Convergence | None = None  # where that is known already
     log_target: Callable[[np.ndarray], np.ndarray] | None = None  # of one parameter, for the plot
@@ -92,6 +94,7 @@ class Posterior(Estimates):
     def _ordered(self) -> np.ndarray:
         ordered = self._values.reshape(-1, len(self.labels)).T.astype(float, order="C")
         ordered.sort()
+        ordered[np.isnan(ordered[:, -1])] = np.nan  # What is undefined on some draws has no quantiles.
         return ordered
 
     @property
@@ -115,6 +118,12 @@ class Posterior(Estimates):
         return (self.sampling or Sampling()).acceptance_rate
 
     @property
+    def divergences(self) -> int:
+        """How many of a Hamiltonian sampler's transitions diverged after warm-up."""
+        counts = (self.sampling or Sampling()).divergences
+        return 0 if counts is None else int(counts.sum())
+
+    @property
     def proposal(self) -> str | None:
         """A Metropolis-Hastings sampler's proposal, in words."""
         return (self.sampling or Sampling()).proposal
@@ -126,7 +135,7 @@ class Posterior(Estimates):
 
     @property
     def settings(self) -> Mapping[str, Any]:
-        """The warm-up and thinning that were used."""
+        """The warm-up, thinning and other settings that were used."""
         return (self.sampling or Sampling()).settings
 
     @cached_property
@@ -203,7 +212,8 @@ class Posterior(Estimates):
             if alternative != "two-sided":
                 raise InputError('A highest-density interval has two sides. Use method="eti" for one.')
             inside = math.floor(check_level(level) * len(ordered))
-            start = np.argmin(ordered[inside:] - ordered[: len(ordered) - inside])
+            with np.errstate(invalid="ignore"):
+                start = np.argmin(ordered[inside:] - ordered[: len(ordered) - inside])
             shortest = (np.array([start, start + inside]) + 1) / (len(ordered) + 1)
 
         def limit(tail: float) -> tuple[float, float]:
@@ -225,7 +235,8 @@ class Posterior(Estimates):
         if not low < high:
             raise InputError(f"above={above} must be less than below={below}: both bound one range.")
         inside = (self._values > low) & (self._values < high)
-        return self._labelled(inside.mean(axis=(0, 1)))
+        is_undefined = np.isnan(self._values).any(axis=(0, 1))
+        return self._labelled(np.where(is_undefined, np.nan, inside.mean(axis=(0, 1))))
 
     def _columns(self) -> dict[str, Any]:
         ordered = self._ordered
@@ -269,14 +280,8 @@ class Posterior(Estimates):
         shapes = {name: own.values.shape[2:] for name, own in self.variables.items() if own.listed}
         if not any(shapes.values()):
             return None
-        ends = np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1]
-
-        def by_name(row: np.ndarray) -> dict[str, Any]:
-            parts = zip(shapes.items(), np.split(row, ends), strict=True)
-            whole = {name: part.reshape(shape)[()] for (name, shape), part in parts}
-            return dict(zip(self.labels, row, strict=True)) | whole
-
-        return by_name
+        places = {label: k for k, label in enumerate(self.labels)}
+        return lambda row: OneDraw(split_by_name(row, shapes), row, places)
 
     def transformed(self, derived: Derived) -> "Posterior":
         """The posterior of what a rule makes of each draw's components."""
@@ -328,9 +333,7 @@ class Posterior(Estimates):
         return {
             "kind": self.KIND,
             "format_version": FORMAT_VERSION,
-            "about": {
-                name: getattr(self, name) for name in ("method", "seed", "heading", "notes", "is_scalar")
-            },
+            "about": {name: getattr(self, name) for name in _RECORDED},
             "variables": {
                 name: {"listed": own.listed, "may_be_constant": own.may_be_constant}
                 for name, own in self.variables.items()

@@ -1,6 +1,7 @@
 """Named arrays with labelled dimensions, which is what a posterior is made of."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,7 +22,7 @@ class Variable:
     listed
         Whether a posterior's summary shows it. One that is not shown is still checked and saved.
     may_be_constant
-        Whether some entries are fixed by construction, so that a constant one is no stuck chain.
+        Whether an entry may stand still or be NaN by construction, which is then no stuck chain.
     """
 
     values: np.ndarray
@@ -36,9 +37,38 @@ class Variable:
 
     def labels(self, name: str) -> list[str]:
         """A label for each component, such as ``theta[1]``."""
-        if not self.coords:
-            return [name]
-        return [f"{name}[{','.join(map(str, at))}]" for at in itertools.product(*self.coords.values())]
+        return component_labels(name, self.coords)
+
+
+def component_labels(name: str, coords: Mapping[str, Any]) -> list[str]:
+    if not coords:
+        return [name]
+    return [f"{name}[{','.join(map(str, at))}]" for at in itertools.product(*coords.values())]
+
+
+class OneDraw(dict[str, Any]):
+    """The variables by name. It also gives a component by its label, such as ``theta[1]``."""
+
+    def __init__(self, variables: Mapping[str, Any], row: np.ndarray, places: Mapping[str, int]) -> None:
+        super().__init__(variables)
+        self._row, self._places = row, places
+
+    def __missing__(self, label: str) -> float:
+        return self._row[self._places[label]]
+
+
+def split_by_name(values: np.ndarray, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, Any]:
+    """The arrays of these shapes that lie end to end along the last axis."""
+    parts, start = {}, 0
+    for name, shape in shapes.items():
+        stop = start + math.prod(shape)
+        parts[name], start = values[..., start:stop].reshape(values.shape[:-1] + shape)[()], stop
+    return parts
+
+
+def numbered(name: str, shape: Sequence[int], first: int = 0) -> dict[str, np.ndarray]:
+    """The coordinates of an array that has only positions, under the names that ArviZ would give them."""
+    return {f"{name}_dim_{axis}": np.arange(size) + first for axis, size in enumerate(shape)}
 
 
 def scalars(draws: np.ndarray, labels: Sequence[str]) -> dict[str, Variable]:
