@@ -39,16 +39,24 @@ def metropolis(
     proposal
         For weights, a symmetric matrix, dense or sparse; by default either neighbour. For a log density,
         a symmetric ``proposal(current, rng)``; by default a normal step that is tuned during warm-up.
+        Several parameters come and go as one vector, in the order of ``initial``.
     initial
-        The start, which a log density needs: a number, a list, a dict by name, or a row for each chain.
-        Chains are scattered about a single start.
+        The start, which a log density needs: a number, a list, or a dict of numbers and arrays such as
+        ``{"mu": 0, "theta": np.zeros(8)}``. Chains are scattered about it, unless it is a list with a row or
+        a dict for each.
     names, bounds
         Of the parameters. Bounds are ``(low, high)`` with ``None`` for no bound: one pair, a pair each,
-        or a dict. Write the density for the parameters as they are, with no Jacobian.
+        or a dict by name, as ``"theta"`` or ``"theta[0]"``. Write the density for the parameters as they
+        are, with no Jacobian.
     discrete
         Whether the function is a log mass function on the integers.
     **options
         ``draws`` per chain, ``warmup``, ``chains``, ``thin``, ``rng``, ``workers`` and ``progress``.
+
+    Returns
+    -------
+    Posterior
+        With a variable for each parameter, and the checks of its chains.
 
     References
     ----------
@@ -90,6 +98,11 @@ def hastings(
         For such a function: ``proposal_log_density(proposed, current)``, up to a constant.
 
     The other parameters are those of `metropolis`.
+
+    Returns
+    -------
+    Posterior
+        With a variable for each parameter, and the checks of its chains.
 
     References
     ----------
@@ -164,9 +177,9 @@ def _on_log_density(
         return np.array([log_density(value) for value in values.astype(float)[:, None]])
 
     described = "a random walk, tuned in warm-up" if proposal is None else "the given function"
-    return Posterior.of(
-        draws[:, :, 0] if space.is_scalar else draws,
-        space.labels,
+    return Posterior(
+        variables=space.variables(draws),
+        is_scalar=space.is_scalar,
         method=method,
         seed=settings.seed,
         heading=f"{method.capitalize()} on a log {'mass function' if space.whole else 'density'}",
