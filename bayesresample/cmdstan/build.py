@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from bayesresample.cmdstan import steps
 from bayesresample.cmdstan.child import StepError, run_step
-from bayesresample.cmdstan.sources import Sources, read_sources
+from bayesresample.cmdstan.sources import Sources, place_of, read_sources
 from bayesresample.cmdstan.toolchain import Toolchain, build_dir, find_toolchain, require_toolchain
 from bayesresample.core.progress import announce
 from bayesresample.errors import StanError
@@ -22,14 +22,14 @@ def stan_dir() -> Path:
     return package / "stan" if (package / "stan").is_dir() else package.parent / "stan"
 
 
-def _options(program: Path) -> dict[str, Any]:
+def _options(program: Path | str) -> dict[str, Any]:
     """Only our own programs go without range checks. In another, a bad index would read stray memory."""
-    is_ours = program.resolve().is_relative_to(stan_dir().resolve())
+    is_ours = isinstance(program, Path) and program.resolve().is_relative_to(stan_dir().resolve())
     # Stan's default, -O3, takes five times as long to compile our programs and barely speeds them up.
     return {"O": "2"} | ({"STAN_NO_RANGE_CHECKS": True} if is_ours else {})
 
 
-def _target(program: Path, sources: Sources, toolchain: Toolchain) -> Path:
+def _target(program: Path | str, sources: Sources, toolchain: Toolchain) -> Path:
     """Where the compiled program belongs. The name changes with its sources and the toolchain."""
     key = hashlib.sha256(repr((*sources, _options(program), str(toolchain))).encode()).hexdigest()[:16]
     return build_dir() / f"{Path(sources.name).stem}-{key}{'.exe' if os.name == 'nt' else ''}"
@@ -76,13 +76,13 @@ def known_failure(program: Path) -> str | None:
     return record.read_text(encoding="utf-8") if record.exists() else None
 
 
-def executable(program: Path, *, progress: bool | None = None) -> Path:
+def executable(program: Path | str, *, progress: bool | None = None) -> Path:
     """The compiled program. It is built again only when it, what it includes or the toolchain changes."""
     toolchain, sources = require_toolchain(), read_sources(program, stan_dir())
     target = _target(program, sources, toolchain)
     if target.exists():
         return target
-    announce(f"Compiling {program.name}. This takes about a minute, and happens once.", progress)
+    announce(f"Compiling {place_of(program).name}. This takes about a minute, and happens once.", progress)
     try:
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):
@@ -96,7 +96,7 @@ def executable(program: Path, *, progress: bool | None = None) -> Path:
     return target
 
 
-def _compile(program: Path, sources: Sources, toolchain: Toolchain, target: Path) -> None:
+def _compile(program: Path | str, sources: Sources, toolchain: Toolchain, target: Path) -> None:
     try:
         run_step(
             steps.compile_program,
@@ -108,7 +108,7 @@ def _compile(program: Path, sources: Sources, toolchain: Toolchain, target: Path
             target=target,
         )
     except StepError as error:
-        message = f"{toolchain} could not compile {program.name}.{_cause(str(error))}"
+        message = f"{toolchain} could not compile {place_of(program).name}.{_cause(str(error))}"
         _failure_record(target).write_text(message, encoding="utf-8")
         raise StanError(message) from None
     _failure_record(target).unlink(missing_ok=True)

@@ -11,6 +11,7 @@ import numpy as np
 from bayesresample.cmdstan import steps
 from bayesresample.cmdstan.build import executable
 from bayesresample.cmdstan.child import StepError, run_step
+from bayesresample.cmdstan.sources import place_of
 from bayesresample.cmdstan.toolchain import require_toolchain
 from bayesresample.core.progress import wanted
 from bayesresample.errors import StanError
@@ -25,22 +26,31 @@ def sample(
 
     ``options`` go to ``CmdStanModel.sample``.
     """
+    return sample_by(
+        steps.sample, program, progress, {"sig_figs": 12} | options, data=dict(data), names=list(names)
+    )
+
+
+def sample_by(
+    step: Callable[..., Any], program: Path | str, progress: bool | None, options: dict[str, Any], **more: Any
+) -> Any:
+    """What one of the `steps` that sample returns. The program is compiled first, if need be."""
     compiled, toolchain = executable(program, progress=progress), require_toolchain()
     try:
         with _bars() as watch:
             return run_step(
-                steps.sample,
+                step,
                 watch=watch,
                 cmdstan=toolchain.cmdstan,
                 prefix=toolchain.conda_prefix,
                 executable=compiled,
-                data=dict(data),
-                names=list(names),
-                options=options | {"show_console": wanted(progress), "show_progress": False, "sig_figs": 12},
+                options=options | {"show_console": wanted(progress), "show_progress": False},
+                **more,
             )
     except StepError as error:
-        lines = dict.fromkeys(str(error).split("Command and output files")[0].strip().splitlines())
-        raise StanError(f"Stan failed to run {program.name}.\n" + "\n".join(list(lines)[:8])) from None
+        console = str(error).split("Command and output files")[0].replace("Error during sampling:", "")
+        said = "\n".join(list(dict.fromkeys(filter(None, map(str.strip, console.splitlines()))))[:8])
+        raise StanError(f"Stan failed to run {place_of(program).name}.\n{said}") from None
 
 
 @contextlib.contextmanager

@@ -17,13 +17,19 @@ class Sources(NamedTuple):
     includes: dict[str, str]
 
 
-def read_sources(program: Path, library: Path) -> Sources:
+def place_of(program: Path | str) -> Path:
+    """A program's file. A ``str`` is a program's text, which counts as a file in the working directory."""
+    return Path("model.stan") if isinstance(program, str) else program
+
+
+def read_sources(program: Path | str, library: Path) -> Sources:
     """As for stanc, an include at any depth is relative to the program. Or else to ``library``."""
+    place = place_of(program)
     includes: dict[str, str] = {}
 
     def follow(directive: re.Match[str]) -> str:
         name = directive[2].strip('"<>')
-        path = next((own for own in (program.parent / name, library / name) if own.is_file()), None)
+        path = next((own for own in (place.parent / name, library / name) if own.is_file()), None)
         if path is None:  # Either it stands in a comment, or stanc will say where it is missed.
             return directive[0]
         # The copy of a file from above the program's folder must stay inside the new one.
@@ -39,4 +45,5 @@ def read_sources(program: Path, library: Path) -> Sources:
         except OSError as error:
             raise InputError(f"Cannot read the Stan file {path}: {error.strerror}. Check its path.") from None
 
-    return Sources(re.sub(r"[^A-Za-z0-9_-]", "_", program.stem) + ".stan", read(program), includes)
+    text = _INCLUDE.sub(follow, program) if isinstance(program, str) else read(program)
+    return Sources(re.sub(r"[^A-Za-z0-9_-]", "_", place.stem) + ".stan", text, includes)

@@ -9,6 +9,7 @@ package.
 import json
 import os
 import pickle
+import re
 import shlex
 import subprocess
 import sys
@@ -37,6 +38,21 @@ def _activate(folder: Path, cmdstan: Path, prefix: Path | None) -> None:
     os.environ["CMDSTAN"] = str(cmdstan)
 
 
+def write_sources(folder: Path, name: str, text: str, includes: Mapping[str, str]) -> tuple[Path, Path]:
+    """The copy of a program, and the folder of what it includes."""
+    library, program = folder / "includes", folder / "program" / name
+    library.mkdir()
+    for path, source in [(program, text), *((library / own, source) for own, source in includes.items())]:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(source, encoding="utf-8")
+    return program, library
+
+
+def with_own_names(message: str) -> str:
+    """The user knows the files by their own names, and not by those of the copies."""
+    return re.sub(r"'[^'\n]*bayesresample-\w+[/\\](?:program|includes)[/\\]", "'", message)
+
+
 def compile_program(
     folder: Path,
     cmdstan: Path,
@@ -50,36 +66,25 @@ def compile_program(
     import cmdstanpy
 
     _activate(folder, cmdstan, prefix)
-    library, program = folder / "includes", folder / "program" / name
-    library.mkdir()
-    for path, source in [(program, text), *((library / own, source) for own, source in includes.items())]:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(source)
-    try:
-        built = cmdstanpy.compile_stan_file(
-            program, stanc_options={"include-paths": [library.as_posix()]}, cpp_options=options
-        )
-    except ValueError as error:
-        # The user knows the files by their own names, and not by those of these copies.
-        message = str(error).replace(f"{library.as_posix()}/", "").replace(program.as_posix(), name)
-        raise ValueError(message) from None
+    program, library = write_sources(folder, name, text, includes)
+    built = cmdstanpy.compile_stan_file(
+        program, stanc_options={"include-paths": [library.as_posix()]}, cpp_options=options
+    )
     os.replace(built, target)
 
 
-def sample(
-    folder: Path,
-    cmdstan: Path,
-    prefix: Path | None,
-    executable: Path,
-    data: Mapping[str, Any],
-    names: Sequence[str],
-    options: Mapping[str, Any],
-) -> dict[str, Any]:
+def _model(folder: Path, cmdstan: Path, prefix: Path | None, executable: Path) -> Any:
     import cmdstanpy
 
     # Elsewhere a program knows where its libraries are. Windows looks for them on the PATH.
     _activate(folder, cmdstan, prefix if os.name == "nt" else None)
-    fit = cmdstanpy.CmdStanModel(exe_file=executable).sample(data, output_dir=folder, **options)
+    return cmdstanpy.CmdStanModel(exe_file=executable)
+
+
+def sample(
+    folder: Path, data: Mapping[str, Any], names: Sequence[str], options: Mapping[str, Any], **compiled: Any
+) -> dict[str, Any]:
+    fit = _model(folder, **compiled).sample(data, output_dir=folder, **options)
 
     def by_chain(name: str) -> Any:
         if name.endswith("__"):
@@ -88,6 +93,32 @@ def sample(
         return draws.reshape(fit.chains, fit.num_draws_sampling, *draws.shape[1:])
 
     return {name: by_chain(name) for name in names}
+
+
+def sample_everything(
+    folder: Path, data: Mapping[str, Any], most_columns: int, options: Mapping[str, Any], **compiled: Any
+) -> tuple[Sequence[str], Any]:
+    """The names of Stan's columns, and their draws (draw, chain, column) unless there are too many."""
+    import cmdstanpy
+
+    model = _model(folder, **compiled)
+    cmdstanpy.write_stan_json(data_file := str(folder / "data.json"), data)
+    # Only a run tells how large the variables are, so one draw comes first.
+    once: dict[str, Any] = {"iter_sampling": 1, "show_console": False}
+    if not options.get("fixed_param"):
+        once |= {"iter_warmup": 0, "adapt_engaged": False, "adapt_delta": None, "max_treedepth": 1}
+    try:
+        columns = model.sample(data_file, output_dir=folder / "trial", **{**options, **once}).column_names
+    except RuntimeError as error:
+        # CmdStanPy passes on exceptions, but not why every start was rejected.
+        console = "".join(file.read_text(errors="replace") for file in folder.glob("trial/*stdout*"))
+        causes = re.findall(
+            r"(?:Log probability evaluates|Gradient evaluated at|Initialization failed).*", console
+        )
+        raise RuntimeError("\n".join([*causes, str(error)])) from None
+    if len(columns) > most_columns:
+        return columns, None
+    return columns, model.sample(data_file, output_dir=folder / "draws", **options).draws()
 
 
 def install(folder: Path, prefix: Path, version: str, marker: Path) -> None:
@@ -118,7 +149,7 @@ def _main(folder: Path) -> None:
             pickle.dump(outcome, file, pickle.HIGHEST_PROTOCOL)
         (folder / "partial").rename(folder / OUTCOME)
     except Exception as error:
-        print(f"\n{FAILED}{json.dumps(str(error))}")
+        print(f"\n{FAILED}{json.dumps(with_own_names(str(error)))}")
 
 
 if __name__ == "__main__":
