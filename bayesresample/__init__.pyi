@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import samplers as samplers
 from .cmdstan.install import install_stan as install_stan
+from .cmdstan.own_model import sample_stan as sample_stan
 from .core.intervals import Interval as Interval
 from .core.posterior import Posterior as Posterior
 from .errors import ConvergenceWarning as ConvergenceWarning

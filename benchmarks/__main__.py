@@ -9,7 +9,17 @@ import subprocess
 import sys
 
 missed = []
-for name in ("resampling", "tests", "regression", "samplers", "reports", "series", "commands", "reading"):
+for name in (
+    "resampling",
+    "tests",
+    "regression",
+    "samplers",
+    "reports",
+    "series",
+    "commands",
+    "reading",
+    "own_model",
+):
     print(f"\n== {name}", flush=True)
     command = [sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as running:
