@@ -18,6 +18,7 @@ for name in (
     "series",
     "commands",
     "reading",
+    "large",
     "own_model",
 ):
     print(f"\n== {name}", flush=True)

@@ -13,7 +13,8 @@ from bayesresample.errors import InputError, ReliabilityWarning, StanError
 
 def _in_option_words(message: str) -> str:
     """The functions' messages name keywords, such as missing="drop". Here those are options."""
-    keywords = "missing|group|pair|cluster|strata|value|reference|scheme|method|family|model|engine|subject"
+    keywords = "missing|weights|frequency|group|pair|cluster|strata|value|reference|scheme|method|family"
+    keywords += "|model|engine|subject"
     message = re.sub(rf"\b({keywords})=(?:\"([\w ]+)\")?", lambda m: f"--{m[1]} {m[2] or ''}", message)
     return re.sub(r"(--\w+) ([ ,.;])", r"\1\2", message)
 

@@ -27,9 +27,7 @@ def compare(options: Options) -> int:
     if len(options.get("rope", ())) == 1:
         options["rope"] = options["rope"][0]
     allowed = (
-        ("weights", "offset")
-        if "formula" not in options
-        else ("statistic", "value", "group", "reference", "pair")
+        ("offset",) if "formula" not in options else ("statistic", "value", "group", "reference", "pair")
     )
     if stray := take(options, *allowed):
         raise InputError(

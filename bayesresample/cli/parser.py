@@ -24,6 +24,11 @@ def _add_running(parser: argparse.ArgumentParser) -> None:
 def _add_units(group: Any) -> None:
     group.add_argument("--cluster", metavar="COLUMN", help="rows that are resampled together")
     group.add_argument("--strata", metavar="COLUMN", help="sets that are resampled apart")
+    group.add_argument("--weights", metavar="COLUMN", help="sampling weights, which travel with their rows")
+    group.add_argument("--frequency", metavar="COLUMN", help="how many identical rows each one stands for")
+    group.add_argument(
+        "--shortcut", action=argparse.BooleanOptionalAction, help="for large data (default: yes)"
+    )
     group.add_argument("--missing", choices=["raise", "drop"], help="drop leaves incomplete rows out")
 
 
@@ -48,7 +53,8 @@ def _add_model(parser: argparse.ArgumentParser, required: bool) -> None:
         "--formula", required=required, help='such as "y ~ log(x) + group"; it is run as Python code'
     )
     parser.add_argument("--family", help="gaussian, binomial, poisson, negative_binomial or auto")
-    parser.add_argument("--weights", metavar="COLUMN")
+    parser.add_argument("--scheme", help="for rows in time order: stationary, circular or moving")
+    parser.add_argument("--block-length", type=int, metavar="N")
     parser.add_argument("--offset", metavar="COLUMN")
     parser.add_argument("--priors", type=read_priors, help="default, flat, or JSON")
     add_level(parser)

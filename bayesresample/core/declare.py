@@ -1,7 +1,7 @@
 """From what a user passes to a `Design`."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, TypedDict, Unpack
 
@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from bayesresample.core.checks import check_choice, check_keywords, listing
-from bayesresample.core.columns import as_groups, as_numbers, role_column
-from bayesresample.core.design import Design
+from bayesresample.core.columns import as_groups, as_numbers, first_offender, role_column
+from bayesresample.core.design import MOST_ROWS, Design, run_bounds
 from bayesresample.core.frames import notes_of
 from bayesresample.core.long_table import LongTable, complete_pairs, complete_rows, in_time_order, long_table
 from bayesresample.errors import InputError, ReliabilityWarning, warn
 
-MOST_ROWS = 50_000_000  # at up to 170 bytes each
+_MOST_FREQUENCY = 10**12
 
 
 class DesignOptions(TypedDict, total=False):
@@ -29,6 +29,8 @@ class DesignOptions(TypedDict, total=False):
         The ID that matches rows across groups; or, for a tuple of samples, ``paired=True``.
     cluster, strata
         Rows that are resampled together, and sets of units that are resampled apart.
+    weights, frequency
+        Sampling weights, which travel with their rows; and how many identical rows each one stands for.
     missing
         ``"raise"``, or ``"drop"`` to leave incomplete rows out and report them.
     """
@@ -40,6 +42,8 @@ class DesignOptions(TypedDict, total=False):
     paired: bool
     cluster: Any
     strata: Any
+    weights: Any
+    frequency: Any
     missing: Literal["raise", "drop"]
 
 
@@ -55,8 +59,12 @@ def declare(data: Any, in_time: bool = False, /, **options: Unpack[DesignOptions
     declared = {name: given for name, given in options.items() if given is not None and given is not False}
     table, labels = long_table(data, declared), [""]
     if "group" in table.roles:
-        labels = as_groups(table.roles["group"], declared.get("reference"))[1]
-        table = replace(table, notes=(*table.notes, *_check_groups(labels, table.roles["group"].name)))
+        given = table.roles["group"]
+        codes, labels = as_groups(given, declared.get("reference"))
+        known = pd.Categorical.from_codes(codes, pd.Index(labels, dtype=object, tupleize_cols=False))
+        roles = table.roles | {"group": pd.Series(known, given.index, name=given.name)}
+        table = replace(table, roles=roles, notes=(*table.notes, *_check_groups(labels, given.name)))
+        del codes
     used = table.values if table.frame is None else [column for _, column in table.frame.items()]
     table = complete_rows(table, used, drop)
     if "pair" in table.roles:
@@ -64,13 +72,16 @@ def declare(data: Any, in_time: bool = False, /, **options: Unpack[DesignOptions
     return _encode(in_time_order(table, data) if in_time else table, labels)
 
 
-def declare_rows(data: pd.DataFrame, used: list[pd.Series], *, missing: str, **given: Any) -> Design:
+def declare_rows(
+    data: pd.DataFrame, used: list[pd.Series], *, missing: str, in_time: bool = False, **given: Any
+) -> Design:
     """The design of the rows that are complete in some columns. Its one column is their positions."""
     if data.empty:
         raise InputError("The table is empty. It needs one row per observation.")
     roles = {role: role_column(data, given[role], role) for role in given if given[role] is not None}
     table = LongTable([pd.Series(np.arange(len(data)), data.index)], roles, notes=tuple(notes_of(data)))
-    design = _encode(complete_rows(table, used, _may_drop(missing)), [""])
+    table = complete_rows(table, used, _may_drop(missing))
+    design = _encode(in_time_order(table, data) if in_time else table, [""])
     return replace(design, columns=(design.columns[0].astype(np.intp),))
 
 
@@ -111,6 +122,8 @@ def _nested(inner: np.ndarray, outer: np.ndarray) -> bool:
 
 def _as_array(column: pd.Series) -> np.ndarray:
     """Numbers as floats, so that they cannot wrap around. Truth values and categories stay as they are."""
+    if column.dtype == "category" and column.cat.categories.dtype.kind in "fiub":
+        column = column.astype(column.cat.categories.dtype)
     column = column.rename("data" if column.name is None else column.name).infer_objects()
     if column.dtype.kind == "b":
         return column.to_numpy(dtype=bool)
@@ -125,9 +138,35 @@ def _widened(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.astype(wide).reset_index(drop=True).copy()
 
 
-def _encode(table: LongTable, labels: list[Any]) -> Design:
-    roles = table.roles
-    codes = {role: pd.factorize(roles[role], sort=True)[0] for role in roles if role != "group"}
+def _amounts(table: LongTable, role: str) -> np.ndarray | None:
+    """The weights or the frequencies."""
+    if (column := table.roles.get(role)) is None:
+        return None
+    values = as_numbers(column)
+    if (bad := (values < 0) | ((values % 1 != 0) & (role == "frequency"))).any() or not values.any():
+        wanted = (
+            "whole numbers from 0 up. For sampling weights use weights="
+            if role == "frequency"
+            else "from 0 up"
+        )
+        raise InputError(
+            f"{role}= has {first_offender(column, bad if bad.any() else values == 0)}. They cannot all "
+            f"be zero, and must be {wanted}."
+        )
+    if role == "frequency" and values.sum() > _MOST_FREQUENCY:
+        raise InputError(f"frequency= adds up to over {_MOST_FREQUENCY:,}, which is the limit.")
+    return values
+
+
+def _group_codes(table: LongTable) -> np.ndarray | None:
+    if "group" not in table.roles:
+        return None
+    if absent := [label for label, size in table.roles["group"].value_counts().items() if not size]:
+        raise InputError(f"Group {absent[0]!r} has no complete row. Leave it out of the data.")
+    return table.roles["group"].cat.codes.to_numpy()
+
+
+def _check_nesting(roles: Mapping[str, pd.Series], codes: Mapping[str, np.ndarray]) -> None:
     for inner, outer in (("pair", "cluster"), ("pair", "strata"), ("cluster", "strata")):
         if inner in codes and outer in codes and not _nested(codes[inner], codes[outer]):
             raise InputError(
@@ -135,39 +174,82 @@ def _encode(table: LongTable, labels: list[Any]) -> Design:
                 f"{outer}={roles[outer].name!r}. Each must lie within one. If the IDs restart, give every "
                 f"{inner} its own."
             )
-    group = None
-    if "group" in roles:
-        found, present = as_groups(roles["group"])
-        if absent := [label for label in labels if label not in present]:
-            raise InputError(f"Group {absent[0]!r} has no complete row. Leave it out of the data.")
-        group = np.array([labels.index(label) for label in present])[found]
-    keys = [codes[role] for role in ("pair", "cluster", "strata") if role in codes]
-    order = np.lexsort(keys) if keys else np.arange(len(table.values[0]))
-    unit = None
-    arrival = order
-    unit_labels = table.values[0].index
+    for role in ("weights", "frequency"):
+        if "pair" in codes and role in roles and not _nested(codes["pair"], as_numbers(roles[role])):
+            raise InputError(f"The members of a pair differ in {role}=. Give each pair one value.")
+
+
+def _sorting(keys: list[np.ndarray]) -> np.ndarray | None:
+    """The order of the rows by these codes, the last first. None if they have it already."""
+    if all((key[1:] >= key[:-1]).all() for key in keys):
+        return None
+    # One stable sort of narrow integers is several times quicker than lexsort.
+    order = np.argsort(keys[0].astype(np.min_scalar_type(keys[0].max())), kind="stable")
+    for key in keys[1:]:
+        order = order[np.argsort(key[order].astype(np.min_scalar_type(key.max())), kind="stable")]
+    return order
+
+
+def _encode(table: LongTable, labels: list[Any]) -> Design:
+    if (frequency := _amounts(table, "frequency")) is not None and not frequency.all():
+        return _encode(table.keep(np.flatnonzero(frequency)), labels)
+    roles, n_rows = table.roles, len(table.values[0])
+    found = {
+        role: pd.factorize(roles[role], sort=True) for role in ("pair", "cluster", "strata") if role in roles
+    }
+    codes: dict[str, np.ndarray] = {role: own[0] for role, own in found.items()}
+    _check_nesting(roles, codes)
+    order = _sorting(list(codes.values()))
+
+    def ordered(values: np.ndarray | None) -> Any:
+        """Always a copy, which later changes to the user's data cannot reach."""
+        return values if values is None else values.copy() if order is None else values[order]
+
+    unit, arrival, unit_labels = None, order, table.values[0].index
+    # In a survey the groups' sizes are as much a matter of chance as anything else.
+    domains = "weights" in roles and "group" in roles and "pair" not in roles
     if role := next((role for role in ("cluster", "pair") if role in codes), None):
-        unit, arrival = pd.factorize(codes[role][order])
-        unit_labels = pd.Index(pd.factorize(roles[role], sort=True)[1], name=roles[role].name)
+        bounds = run_bounds(ids := ordered(codes[role]))
+        unit, arrival = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)), ids[bounds[:-1]]
+        unit_labels = pd.Index(found[role][1], name=roles[role].name)
+    elif domains:
+        unit = np.arange(n_rows)
+    kinds = [column.dtype if column.dtype == "category" else None for column in table.values]
     design = Design(
-        columns=(order,) if table.frame is not None else tuple(_as_array(c)[order] for c in table.values),
+        columns=tuple(
+            ordered(_as_array(own) if table.frame is None else own.to_numpy()) for own in table.values
+        ),
         names=tuple("" if column.name is None else str(column.name) for column in table.values),
-        group=None if group is None else group[order],
+        group=ordered(_group_codes(table)),
         labels=tuple(map(str, labels)),
         unit=unit,
-        stratum=codes["strata"][order] if "strata" in codes else None,
+        stratum=ordered(codes.get("strata")),
         paired="pair" in codes,
         clustered="cluster" in codes,
         frame=None if table.frame is None else _widened(table.frame),
         arrival=arrival,
         unit_labels=unit_labels,
         notes=table.notes,
+        weights=ordered(_amounts(table, "weights")),
+        frequency=ordered(frequency),
+        levels=tuple(None if kind is None else tuple(kind.categories) for kind in kinds),
+        ordered=tuple(kind is not None and bool(kind.ordered) for kind in kinds),
+        domains=domains,
         ids=_id_columns(table),
     )
+    _check_sizes(design)
+    return design
+
+
+def _check_sizes(design: Design) -> None:
     for label, pool in zip(design.labels, design.pools, strict=True):
-        if (pool.n_units if pool.offsets is None else np.count_nonzero(np.diff(pool.offsets))) < 2:
-            where = f"Group {label!r} has" if design.n_groups > 1 else "The data have"
+        where = f"Group {label!r} has" if design.n_groups > 1 else "The data have"
+        size = pool.size
+        if pool.offsets is not None:
+            size = ((np.diff(pool.offsets) > 0) * (1 if pool.counts is None else pool.counts)).sum()
+        if size < 2:
             raise InputError(
                 f"{where} only one {design.unit_name}, which cannot show variation. Give at least 2."
             )
-    return design
+        if pool.weights is not None and not pool.weights.any():
+            raise InputError(f"{where} no positive weight. Leave it out of the data.")

@@ -1,14 +1,19 @@
 """A study's data and design, as plain arrays.
 
 A *unit* is what is independent and gets resampled: a row, a pair or a cluster. A *pool* holds the rows
-that one group's resamples are drawn from.
+that one group's resamples are drawn from. A row with a frequency stands for that many units or, inside a
+cluster, for that many of the cluster's rows.
 """
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from bayesresample.errors import InputError
+
+MOST_ROWS = 50_000_000  # at up to 170 bytes each
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +23,9 @@ class Pool:
     columns: tuple[np.ndarray, ...]  # each (row,), or (replicate, row) where a scheme made the values
     offsets: np.ndarray | None  # the first row of each unit, then the end; None if rows are units
     strata: np.ndarray  # the first unit of each stratum, then the end
+    counts: np.ndarray | None = None  # how many identical units each one stands for
+    weights: np.ndarray | None = None  # of each row, where one observation weighs 1 on average
+    expansion: float | None = None  # under sampling weights, the population that a weight of 1 stands for
     prepared: dict[Any, Any] = field(default_factory=dict)  # what statistics work out once, such as an order
 
     @property
@@ -27,6 +35,15 @@ class Pool:
     @property
     def n_units(self) -> int:
         return int(self.strata[-1])
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """Of the strata, in units, with the identical ones counted."""
+        return np.diff(self.strata) if self.counts is None else np.add.reduceat(self.counts, self.strata[:-1])
+
+    @property
+    def size(self) -> int:
+        return round(self.sizes.sum())
 
     @property
     def is_made(self) -> bool:
@@ -47,7 +64,7 @@ class Pool:
         return totals
 
     def with_columns(self, *columns: np.ndarray) -> "Pool":
-        return Pool(columns, self.offsets, self.strata)
+        return replace(self, columns=columns, prepared={})
 
 
 def is_binary(column: np.ndarray) -> bool:
@@ -76,6 +93,11 @@ class Design:
     unit_labels: Any = None  # in the user's order
     source: "Design | None" = None  # the matched groups that these columns were made from
     notes: tuple[str, ...] = ()
+    weights: np.ndarray | None = None  # sampling weights
+    frequency: np.ndarray | None = None  # whole numbers from 1 up, as floats
+    levels: tuple[tuple[Any, ...] | None, ...] = ()  # of each column that is a Categorical
+    ordered: tuple[bool, ...] = ()  # for each column, whether those levels have an order
+    domains: bool = False  # the groups are parts of one sample, whose sizes vary between resamples
     ids: tuple[int, ...] = ()  # which columns, or columns of the frame, hold the IDs of clusters or pairs
 
     @property
@@ -92,8 +114,8 @@ class Design:
 
     @property
     def is_plain(self) -> bool:
-        """Whether there are neither clusters nor strata."""
-        return not self.clustered and self.stratum is None
+        """Whether there are no clusters, strata or sampling weights."""
+        return not self.clustered and self.stratum is None and self.weights is None
 
     @property
     def unit_name(self) -> str:
@@ -103,14 +125,15 @@ class Design:
     def group_rows(self) -> list[np.ndarray]:
         if self.group is None:
             return [np.arange(self.n_rows)]
-        return np.split(np.argsort(self.group, kind="stable"), np.cumsum(np.bincount(self.group))[:-1])
+        order = np.argsort(self.group, kind="stable")
+        return np.split(order, np.cumsum(np.bincount(self.group))[:-1])
 
     @cached_property
     def crossed(self) -> bool:
         """Whether some unit has rows in several groups, so that the groups are resampled together."""
         if self.unit is None or self.group is None:
             return False
-        return bool(((np.diff(self.unit) == 0) & (np.diff(self.group) != 0)).any())
+        return self.domains or bool(((np.diff(self.unit) == 0) & (np.diff(self.group) != 0)).any())
 
     @cached_property
     def blocks(self) -> list[list[int]]:
@@ -120,19 +143,35 @@ class Design:
 
     def units_of(self, rows: np.ndarray) -> np.ndarray:
         """The codes of the units of the pool that holds these rows."""
-        return rows if self.unit is None else np.unique(self.unit if self.crossed else self.unit[rows])
+        if self.unit is None:
+            return rows
+        codes = self.unit if self.crossed else self.unit[rows]
+        return codes[run_bounds(codes)[:-1]]
 
-    def pool(self, rows: np.ndarray) -> Pool:
-        units, offsets, first_rows = self.units_of(rows), None, rows
+    def pool(self, rows: Any = slice(None)) -> Pool:
+        """Of some rows, given as an index. Sampling weights are scaled to a mean of 1."""
+        columns = tuple(column[rows] for column in self.columns)
+        n_units, offsets, first_rows = len(columns[0]), None, rows
         if self.unit is not None:
-            offsets = np.append(np.searchsorted(self.unit[rows], units), len(rows))
+            units = self.units_of(rows)
+            offsets = np.append(np.searchsorted(self.unit[rows], units), n_units)
             offsets = None if (np.diff(offsets) == 1).all() else offsets
-            first_rows = np.searchsorted(self.unit, units)
-        strata = np.array([0, len(units)]) if self.stratum is None else run_bounds(self.stratum[first_rows])
-        return Pool(tuple(column[rows] for column in self.columns), offsets, strata)
+            n_units, first_rows = len(units), np.searchsorted(self.unit, units)
+        strata = np.array([0, n_units]) if self.stratum is None else run_bounds(self.stratum[first_rows])
+        frequency = None if self.frequency is None else self.frequency[rows]
+        counts = None if self.frequency is None or self.clustered else self.frequency[first_rows]
+        weights, expansion = frequency if self.clustered else None, None
+        if self.weights is not None:
+            expansion = float(np.average(self.weights[rows], weights=frequency)) or 1.0
+            weights = self.weights[rows] / expansion * (1 if weights is None else weights)
+        return Pool(columns, offsets, strata, counts, weights, expansion)
 
     @cached_property
     def pools(self) -> list[Pool]:
+        if self.group is None:
+            return [self.pool()]
+        if self.n_groups <= 4:  # A mask takes an eighth of the memory of row numbers.
+            return [self.pool(self.group == group) for group in range(self.n_groups)]
         return [self.pool(rows) for rows in self.group_rows]
 
     @cached_property
@@ -143,22 +182,52 @@ class Design:
     @cached_property
     def stratum_sizes(self) -> np.ndarray:
         """In units, over all the layouts."""
-        return np.concatenate([pool.strata[1:] - pool.strata[:-1] for pool in self.layouts])
+        return np.concatenate([pool.sizes for pool in self.layouts])
+
+    def taking(self, rows: np.ndarray, **changes: Any) -> "Design":
+        """These rows, in this order. The caller sees to it that the units stay in order, without gaps."""
+        by_row = {name: getattr(self, name) for name in ("group", "unit", "stratum", "weights", "frequency")}
+        taken = {name: values[rows] for name, values in by_row.items() if values is not None}
+        taken["columns"] = tuple(column[rows] for column in self.columns)
+        return replace(self, **taken | changes)
+
+    def expanded(self) -> "Design":
+        """With each row as often as its frequency says."""
+        if self.frequency is None:
+            return self
+        if (total := self.frequency.sum()) > MOST_ROWS:
+            raise InputError(
+                f"This needs every row that frequency= stands for, and {total:,.0f} are past the limit of "
+                f"{MOST_ROWS:,}. Use a built-in statistic, or give your function a weights parameter."
+            )
+        rows = np.repeat(np.arange(self.n_rows), self.frequency.astype(np.intp))
+        if self.clustered:
+            return self.taking(rows, frequency=None)
+        unit = None
+        if self.unit is not None:
+            copy = np.arange(len(rows)) - np.searchsorted(rows, rows)
+            order = np.lexsort((copy, self.unit[rows]))
+            rows, unit = (
+                rows[order],
+                np.unique((self.unit[rows] * len(rows) + copy)[order], return_inverse=True)[1],
+            )
+        return self.taking(rows, unit=unit, frequency=None, arrival=None, unit_labels=None)
 
     def _one_row_per_pair(self, columns: list[np.ndarray], names: list[str]) -> "Design":
-        rows = self.group_rows[0]
+        plain = {"group": None, "labels": ("",), "paired": False, "ids": (), "levels": (), "ordered": ()}
+        first = self.taking(self.group_rows[0], **plain, source=self, domains=False)
         return replace(
-            self,
-            columns=tuple(columns),
-            names=tuple(names),
-            group=None,
-            labels=("",),
-            unit=self.unit[rows] if self.clustered and self.unit is not None else None,
-            stratum=None if self.stratum is None else self.stratum[rows],
-            paired=False,
-            source=self,
-            ids=(),
+            first, columns=tuple(columns), names=tuple(names), unit=first.unit if self.clustered else None
         )
+
+    def columns_as_groups(self) -> "Design":
+        """The first column beside each of the others, which become matched groups."""
+        first, *others = self.columns
+        rows, group = np.divmod(np.arange(self.n_rows * len(others)), len(others))
+        columns = (first[rows], np.stack(others, axis=1).ravel())
+        unit = rows if self.unit is None else self.unit[rows]
+        named = {"labels": self.names[1:], "names": (self.names[0], "")}
+        return self.taking(rows, columns=columns, group=group, unit=unit, paired=True, **named)
 
     def differences(self) -> "Design":
         """Matched groups as one sample: each group less the reference."""
@@ -177,22 +246,39 @@ class Design:
         """Two of the groups on their own."""
         assert self.group is not None
         rows = np.flatnonzero((self.group == first) | (self.group == second))
-        return replace(
-            self,
-            columns=tuple(column[rows] for column in self.columns),
+        return self.taking(
+            rows,
             group=(self.group[rows] == second).astype(np.intp),
             labels=(self.labels[first], self.labels[second]),
             unit=None if self.unit is None else np.unique(self.unit[rows], return_inverse=True)[1],
-            stratum=None if self.stratum is None else self.stratum[rows],
             arrival=None,
             unit_labels=None,
         )
 
     def describe(self) -> str:
         """The sizes, for a result's heading."""
-        *others, last = (f"{layout.n_units:,}" for layout in self.layouts)
+        *others, last = (f"{layout.size:,}" for layout in self.layouts)
         sizes = f"{', '.join(others)} and {last}" if 0 < len(others) < 6 else last
         if len(others) >= 6:
-            sizes = f"{len(self.layouts)} groups of {sum(layout.n_units for layout in self.layouts):,}"
+            sizes = f"{len(self.layouts)} groups of {sum(layout.size for layout in self.layouts):,}"
         strata = "" if self.stratum is None else f" in {len(self.stratum_sizes):,} strata"
-        return f"{sizes} {self.unit_name}s{strata}"
+        return f"{sizes} {'weighted ' * (self.weights is not None)}{self.unit_name}s{strata}"
+
+
+class Counted(NamedTuple):
+    """A column, with how often each value occurs if that is not once."""
+
+    values: np.ndarray
+    counts: np.ndarray | None
+
+    @property
+    def size(self) -> int:
+        return len(self.values) if self.counts is None else round(self.counts.sum())
+
+    def mean(self, values: np.ndarray | None = None) -> float:
+        """Of the values, or of others in their place."""
+        return float(np.average(self.values if values is None else values, weights=self.counts))
+
+    @property
+    def variance(self) -> float:
+        return self.mean((self.values - self.mean()) ** 2) * self.size / (self.size - 1)

@@ -12,7 +12,7 @@ from bayesresample.core.columns import as_series, beside, find_column, role_colu
 from bayesresample.core.frames import as_pandas, notes_of
 from bayesresample.errors import InputError
 
-ROLES = ("group", "pair", "cluster", "strata")
+ROLES = ("group", "pair", "cluster", "strata", "weights", "frequency")
 _TIME_INDEXES = pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex
 
 
@@ -79,25 +79,39 @@ def _is_column(name: Any, data: pd.DataFrame) -> bool:
     return isinstance(name, tuple) and name in data.columns
 
 
-def _from_samples(data: tuple[Any, ...] | Mapping[Any, Any], options: Mapping[str, Any]) -> LongTable:
-    if "group" in options or "pair" in options:
-        raise InputError(
-            "Separate samples are already groups. Leave out group= and pair=; use paired=True to match."
-        )
+def _labelled_samples(data: tuple[Any, ...] | Mapping[Any, Any]) -> tuple[list[pd.Series], list[Any], bool]:
+    """The samples, their names, and whether they all came with an index of their own."""
     given = list(data.values() if isinstance(data, Mapping) else data)
     samples = [as_series(sample, "Each sample") for sample in given]
     labels: Any = list(data) if isinstance(data, Mapping) else [sample.name for sample in samples]
     if None in labels or len(set(labels)) < len(labels):
         labels = ["first", "second"] if len(given) == 2 else [f"sample {k + 1}" for k in range(len(given))]
+    return samples, labels, all(isinstance(sample, pd.Series) for sample in given)
+
+
+def as_columns(data: tuple[Any, ...] | Mapping[Any, Any]) -> pd.DataFrame:
+    """Paired samples side by side: matched by label if all are Series, and otherwise by position."""
+    samples, labels, labelled = _labelled_samples(data)
+    if not labelled:
+        _pair_ids(samples, labelled)
+        samples = [sample.reset_index(drop=True) for sample in samples]
+    return pd.concat(samples, axis=1, keys=labels)
+
+
+def _from_samples(data: tuple[Any, ...] | Mapping[Any, Any], options: Mapping[str, Any]) -> LongTable:
+    if "group" in options or "pair" in options:
+        raise InputError(
+            "Separate samples are already groups. Leave out group= and pair=; use paired=True to match."
+        )
+    samples, labels, labelled = _labelled_samples(data)
     for label, sample in zip(labels, samples, strict=True):
         if sample.empty:
             raise InputError(f"The sample {label!r} is empty. Give at least 2 values.")
-    labelled = all(isinstance(sample, pd.Series) for sample in given)
     codes = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
     roles = {"group": pd.Series(pd.Categorical.from_codes(codes, labels), name="group")}
     if "paired" in options:
         roles["pair"] = _pair_ids(samples, labelled)
-    for role in ("cluster", "strata"):
+    for role in ROLES[2:]:
         if (design := options.get(role)) is None:
             continue
         if isinstance(design, tuple) and len(design) == len(samples):

@@ -50,6 +50,7 @@ class Purpose(Enum):
     MODEL_POSTERIOR = (15,)
     SERIES_CHAINS = (16,)
     ESTIMATORS = (17,)
+    BUCKETS = (40,)
 
 
 class ChainPart(Enum):

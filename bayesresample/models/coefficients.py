@@ -101,7 +101,8 @@ class Coefficients(Statistic):
 
 def derived_estimator(base: Estimator, derived: Derived) -> Estimator:
     assert isinstance(base.statistic, Coefficients)
-    return replace(base, statistic=base.statistic.derived(derived))
+    proxy = base.proxy and derived_estimator(base.proxy, derived)
+    return replace(base, statistic=base.statistic.derived(derived), proxy=proxy)
 
 
 @dataclass(frozen=True, eq=False)

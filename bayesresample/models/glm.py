@@ -15,6 +15,7 @@ from bayesresample.errors import InputError
 from bayesresample.models import glm_kernels
 from bayesresample.models.families import Family
 from bayesresample.models.glm_kernels import MODEL_ERRORS, NO_ERRORS, PADDING, TILE, Columns, Objective, Room
+from bayesresample.resampling.draws import Draw
 
 # With fewer columns that are mostly zeros, treating them apart saves too little.
 _FEWEST_SPARSE = 16
@@ -40,24 +41,30 @@ class Fits(NamedTuple):
         return values
 
 
-def orthogonal_basis(x: np.ndarray, terms: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Columns of mean square one that span ``x``, and the map from their coefficients to its own."""
+def orthogonal_basis(
+    x: np.ndarray, terms: tuple[str, ...], frequency: np.ndarray | None = None, spare: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """Columns of mean square one that span ``x``, and the map from their coefficients to its own.
+
+    There must be ``spare`` more rows than columns.
+    """
     n, p = x.shape
-    if n <= p:
+    if n < p or (n if frequency is None else frequency.sum()) < p + spare:
         raise InputError(f"There are {n} rows for {p} coefficients. A regression needs more rows than that.")
     for column, term in zip(x.T, terms, strict=True):
         check_magnitude(column, term)
     # Centring first keeps the digits of a column that is far from zero.
-    means = x.mean(axis=0) * (np.arange(p) > 0) * (x[:, 0] == 1).all()
+    means = np.average(x, axis=0, weights=frequency) * (np.arange(p) > 0) * (x[:, 0] == 1).all()
     centred = np.subtract(x, means, order="F")
     to_terms = np.eye(p)
     to_terms[0] -= means
-    products = centred.T @ centred
+    counted = centred if frequency is None else centred * np.sqrt(frequency / frequency.mean())[:, None]
+    products = counted.T @ counted
     sizes = np.maximum(np.sqrt(np.diag(products)), 1e-150)
     r, failed = linalg.lapack.dpotrf(products / np.outer(sizes, sizes))
     # Cholesky's factor is several times quicker, and good enough unless the columns are nearly collinear.
     if failed or np.diag(r).min() < 1e-3:
-        r = linalg.qr(centred / sizes, mode="raw", overwrite_a=True, check_finite=False)[1]
+        r = linalg.qr(counted / sizes, mode="raw", overwrite_a=True, check_finite=False)[1]
     if (lost := np.abs(np.diag(r)) <= 1e-10 + 1e-14 * np.abs(means) * np.sqrt(n) / sizes).any():
         _explain_collinearity(r, int(lost.argmax()), terms)
     from_centred = linalg.lapack.dtrtri(r)[0] * np.sqrt(n) / sizes[:, None]
@@ -90,6 +97,25 @@ class Glm:
     pool: Pool
     known_extra: float | None = None
 
+    @property
+    def frequency(self) -> np.ndarray | None:
+        """How many identical rows each stands for: units of their own, or rows of its cluster."""
+        return self.pool.weights if self.pool.counts is None else self.pool.counts
+
+    def counted(self, values: np.ndarray) -> np.ndarray:
+        """Each row's value as often as the row occurs."""
+        return values if self.frequency is None else values * self.frequency
+
+    @cached_property
+    def mass(self) -> np.ndarray:
+        """The weight of each row with all its copies."""
+        return self.counted(self.weights)
+
+    @cached_property
+    def size(self) -> int:
+        """How many rows have weight."""
+        return round(self.counted(self.weights > 0).sum())
+
     @cached_property
     def extra(self) -> float:
         """The negative binomial's scale, by maximum likelihood in turns with the coefficients, or 0."""
@@ -98,7 +124,7 @@ class Glm:
         from scipy import optimize
 
         def cost(log_scale: float, eta: np.ndarray) -> float:
-            return -self.family.log_kernel(self.y, eta, np.exp(log_scale)) @ self.weights
+            return -self.family.log_kernel(self.y, eta, np.exp(log_scale)) @ self.mass
 
         before, log_scale = np.inf, 0.0
         for _ in range(50):
@@ -126,7 +152,9 @@ class Glm:
         if is_sparse.sum() < _FEWEST_SPARSE:
             return self._dense, None
         dense = np.linalg.qr(x[:, ~is_sparse])[0] * np.sqrt(n)
-        to_basis = self.basis.T @ np.hstack([x[:, is_sparse], dense]) / n
+        to_basis = (
+            self.counted(self.basis.T) @ np.hstack([x[:, is_sparse], dense]) / self.counted(np.ones(n)).sum()
+        )
         if np.linalg.cond(to_basis) > 1e3:
             return self._dense, None
         return _columns(sparse.csr_array(x[:, is_sparse]), dense), to_basis
@@ -142,7 +170,7 @@ class Glm:
 
     def constant(self, weights: np.ndarray) -> np.ndarray:
         """The coefficients that come nearest to that level everywhere."""
-        return self.level(weights) * self.basis.mean(axis=0)
+        return self.level(weights) * np.average(self.basis, axis=0, weights=self.frequency)
 
     def problem(self, start: np.ndarray, ridge: float = 0.0) -> Objective:
         """From these coefficients, towards which any ``ridge`` pulls equally in every direction."""
@@ -150,7 +178,7 @@ class Glm:
         eta = np.zeros(columns.dense.shape[1])
         eta[: len(self.y)] = self.basis @ start + self.offset
         start = start if to_basis is None else np.linalg.solve(to_basis, start)
-        about = (self.family.code, self.extra**2, ridge)
+        about = (self.family.code, self.extra**2, float(self.residual_df), ridge)
         return Objective(columns, start, eta, self.pool.unit_of_row, self.pool.strata, *about)
 
     def fit(
@@ -171,6 +199,7 @@ class Glm:
             np.require(np.atleast_2d(given), float, ["C", "W"])
             for given in (self.y if y is None else y, self.weights if weights is None else weights)
         )
+        weights = weights if self.pool.weights is None else weights * self.pool.weights
         count, p = max(len(y), len(weights), len(counts)), self.basis.shape[1]
         problem = problem or self._near_estimate
         kind, functions = errors or (NO_ERRORS, np.empty((0, p)))
@@ -197,11 +226,11 @@ class Glm:
 
     @property
     def everyone(self) -> np.ndarray:
-        return np.ones((1, self.pool.n_units), dtype=np.uint8)
+        return Draw.whole(self.pool).chosen
 
     @cached_property
     def from_constant(self) -> Objective:
-        return self.problem(self.constant(self.weights))
+        return self.problem(self.constant(self.mass))
 
     @cached_property
     def first_fit(self) -> Fits:
@@ -230,19 +259,33 @@ class Glm:
 
     @cached_property
     def residual_df(self) -> int:
-        return int(np.count_nonzero(self.weights)) - self.basis.shape[1]
+        return self.size - self.basis.shape[1]
 
     @cached_property
     def dispersion(self) -> float:
         """Pearson's: the residual variance of a Gaussian model, and near 1 if another model fits."""
         spread = np.maximum(self.family.variance(self.mean, self.extra), 1e-300)
-        return float(self.weights @ ((self.y - self.mean) ** 2 / spread) / self.residual_df)
+        return float(self.mass @ ((self.y - self.mean) ** 2 / spread)) / (self.residual_df or np.nan)
 
     @cached_property
     def pulls(self) -> np.ndarray:
         """For least squares: how far a unit residual in each row moves the coefficients, (row, term)."""
         weighted = self.basis * self.weights[:, None]
-        return weighted @ np.linalg.inv(self.basis.T @ weighted)
+        return weighted @ np.linalg.inv(self.counted(self.basis.T) @ weighted)
+
+    def scores(self, rows: slice) -> np.ndarray:
+        """Each row's pull on the likelihood at the estimate, shaped (term, row)."""
+        return self.basis[rows].T * (self.mass[rows] * (self.y[rows] - self.mean[rows]))
+
+    @cached_property
+    def inverse_information(self) -> np.ndarray:
+        """It turns `scores` into how far they move the coefficients, to first order."""
+        information = np.zeros((self.basis.shape[1],) * 2)
+        for rows in spans(len(self.y), 2**16):
+            information += (
+                self.basis[rows].T * (self.mass[rows] * self.family.slope(self.mean[rows]))
+            ) @ self.basis[rows]
+        return np.linalg.inv(information)
 
     def are_averages(self, matrix: np.ndarray) -> np.ndarray:
         """For least squares: which linear functions of the fit give the outcomes next to no negative weight.
@@ -251,7 +294,7 @@ class Glm:
         """
         found = []
         for part in spans(len(matrix), 2**20 // len(self.y)):
-            weights = matrix[part] @ self.basis.T
+            weights = self.counted(matrix[part] @ self.basis.T)
             found.append(np.abs(weights.sum(axis=1)) > 0.9 * np.abs(weights).sum(axis=1))
         return np.concatenate(found)
 

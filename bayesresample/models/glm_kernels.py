@@ -38,6 +38,7 @@ class Objective(NamedTuple):
     strata: np.ndarray  # bounds, in units
     family: int
     extra: float  # the negative binomial's variance is the mean plus this times its square
+    residual_df: float
     ridge: float  # pulls the coefficients towards the start
 
 
@@ -70,6 +71,14 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for i in range(len(a)):
         total += a[i] * b[i]
+    return total
+
+
+@summing_kernel
+def _total(values: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i]
     return total
 
 
@@ -298,8 +307,8 @@ def _scatter_of_scores(objective: Objective, room: Room, counts: np.ndarray, out
     scores, weights = room.unit_scores, room.unit_weights
     if scores.size == 0:
         # Rows are units, and their scores add up to zero at the peak. A residual holds its row's count.
-        squares, n = room.rows[5], len(counts)
-        for i in range(n):
+        squares, n = room.rows[5], _total(counts)
+        for i in range(len(counts)):
             squares[i] = residual[i] ** 2 / max(counts[i], 1) * (n / (n - 1))
         _gram(x, squares, room.tile, out)
         return
@@ -312,7 +321,7 @@ def _scatter_of_scores(objective: Objective, room: Room, counts: np.ndarray, out
         for i in range(len(objective.unit) if j >= x.n_sparse else 0):
             score[objective.unit[i]] += residual[i] * x.dense[j - x.n_sparse, i]
         for h in range(len(strata) - 1):
-            size, total = strata[h + 1] - strata[h], 0.0
+            size, total = _total(counts[strata[h] : strata[h + 1]]), 0.0
             for u in range(strata[h], strata[h + 1]):
                 total += score[u]
             for u in range(strata[h], strata[h + 1]):
@@ -336,11 +345,10 @@ def _variances(
                     _add_products(out, filling[j, k] * (1 + (k < j)), solved[j], solved[k])
         return
     weight, residual = room.rows[0], room.rows[4]
-    squares, used = 0.0, 0
+    squares = 0.0
     for i in range(len(weight)):
         squares += residual[i] ** 2 / weight[i] if weight[i] > 0 else 0.0
-        used += weight[i] > 0
-    dispersion = squares / (used - len(solved)) if objective.family == GAUSSIAN else 1.0
+    dispersion = squares / objective.residual_df if objective.family == GAUSSIAN else 1.0
     for j in range(len(solved)):
         _add_products(out, dispersion, functions[j], solved[j])
 

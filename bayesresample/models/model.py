@@ -20,6 +20,7 @@ from bayesresample.models import families
 from bayesresample.models.families import Family
 from bayesresample.models.formulas import Formula, Matrices
 from bayesresample.models.glm import Glm, orthogonal_basis
+from bayesresample.resampling.shortcuts import with_many_counts_expanded
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +46,20 @@ class Rows:
         return weights
 
 
-def complete_rows(data: pd.DataFrame, columns: list[Any], extras: Mapping[str, Any], **design: Any) -> Rows:
-    """``extras`` are further columns by role, each a name, an array or None."""
+def complete_rows(
+    data: pd.DataFrame, columns: list[Any], extras: Mapping[str, Any], expand: bool = False, **design: Any
+) -> Rows:
+    """``extras`` are further columns by role, each a name, an array or None.
+
+    With ``expand``, each row comes as often as its frequency says.
+    """
     named = {role: role_column(data, given, role) for role, given in extras.items() if given is not None}
     declared = declare_rows(
         data, [*(find_column(data, name, "The variable") for name in columns), *named.values()], **design
     )
+    declared = declared.expanded() if expand else with_many_counts_expanded(declared)
     positions = declared.columns[0]
-    in_order = len(positions) == len(data) and (np.diff(positions) > 0).all()
+    in_order = len(positions) == len(data) and (positions[1:] > positions[:-1]).all()
     table = data if in_order else data.iloc[positions]
     return Rows(
         declared,
@@ -118,14 +125,14 @@ class Model:
 
     def fit_statistics(self) -> dict[str, float]:
         glm, family, level = self.glm, self.family, np.ones((len(self.glm.y), 1))
-        deviance = float(glm.weights @ family.unit_deviance(glm.y, glm.mean, glm.extra))
+        deviance = float(glm.mass @ family.unit_deviance(glm.y, glm.mean, glm.extra))
         null_mean = family.inverse_link(glm.offset)
         if "Intercept" in self.terms:
             null_mean = replace(glm, basis=level, to_terms=np.eye(1), known_extra=glm.extra).mean
-        null_deviance = float(glm.weights @ family.unit_deviance(glm.y, null_mean, glm.extra))
-        scale = np.sqrt(deviance / np.count_nonzero(glm.weights)) if family.is_linear else glm.extra
+        null_deviance = float(glm.mass @ family.unit_deviance(glm.y, null_mean, glm.extra))
+        scale = np.sqrt(deviance / glm.size) if family.is_linear else glm.extra
         with np.errstate(all="ignore"):
-            log_likelihood = family.log_likelihood(glm.y, glm.weights, glm.eta, scale).sum()
+            log_likelihood = glm.counted(family.log_likelihood(glm.y, glm.weights, glm.eta, scale)).sum()
             return {
                 "deviance": deviance,
                 "null_deviance": null_deviance,
@@ -145,10 +152,10 @@ class Model:
         return x, offset + as_numbers(find_column(table, self.offset_column, "offset"))
 
 
-def _basis(matrices: Matrices) -> tuple[np.ndarray, np.ndarray]:
+def _basis(matrices: Matrices, design: Design, family: Family) -> tuple[np.ndarray, np.ndarray]:
     """Where there is none, the message adds what in the formula is the likely cause."""
     try:
-        return orthogonal_basis(matrices.x, matrices.terms)
+        return orthogonal_basis(matrices.x, matrices.terms, design.frequency, spare=bool(family.scale_name))
     except InputError as error:
         uses = Counter(chain(*matrices.encoding.sources.values()))
         if len(matrices.x) <= len(matrices.terms) < 2 * max(uses.values(), default=0):
@@ -201,5 +208,12 @@ def build_model(formula: Formula, rows: Rows, family: Family | None, offset_colu
         )
     family, y, weights = _read_outcome(matrices, family, rows.weights)
     offset = matrices.offset + rows.numbers("offset", 0.0) if "offset" in rows.extras else matrices.offset
-    glm = Glm(family, *_basis(matrices), np.ascontiguousarray(y), weights, offset, rows.design.pools[0])
+    glm = Glm(
+        family,
+        *_basis(matrices, rows.design, family),
+        np.ascontiguousarray(y),
+        weights,
+        offset,
+        rows.design.pools[0],
+    )
     return Model(formula, matrices, glm, rows, offset_column)

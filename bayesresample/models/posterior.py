@@ -46,13 +46,13 @@ def _gaussian(model: Model, prior: Prior, settings: Settings) -> tuple[np.ndarra
     glm = model.glm
     estimate = glm.estimate.coefficients[0]
     squares = glm.dispersion * glm.residual_df
-    if squares <= 1e-26 * (glm.weights @ glm.y**2):
+    if squares <= 1e-26 * (glm.mass @ glm.y**2):
         raise InputError(
             "The model fits every row exactly, so sigma has no posterior. Is the outcome among the "
             "predictors?"
         )
     # In these directions the data's precision is 1 / sigma**2, and the prior's is diagonal too.
-    whiten = np.linalg.inv(np.linalg.cholesky(glm.basis.T @ (glm.basis * glm.weights[:, None]))).T
+    whiten = np.linalg.inv(np.linalg.cholesky(glm.basis.T @ (glm.basis * glm.mass[:, None]))).T
     precisions, rotation = np.linalg.eigh((rows := prior.rows @ whiten).T @ rows)
     precisions = np.maximum(precisions, 0)
     pulls = (prior.targets - prior.rows @ estimate) @ rows @ rotation
@@ -87,7 +87,7 @@ def _generalised(model: Model, prior: Prior, settings: Settings) -> tuple[np.nda
         values = prior.log_density(points[:, :p]) + (prior.of_log_scale(points[:, p]) if has_scale else 0)
         for block in spans(len(points), 2**15 // len(glm.y)):
             eta = points[block, :p] @ glm.basis.T + glm.offset
-            values[block] += glm.family.log_kernel(glm.y, eta, np.exp(points[block, p:])) @ glm.weights
+            values[block] += glm.family.log_kernel(glm.y, eta, np.exp(points[block, p:])) @ glm.mass
         return np.where(np.isnan(values), -np.inf, values)
 
     with np.errstate(all="ignore"):
@@ -100,7 +100,7 @@ def _peak(model: Model, prior: Prior, log_densities: LogDensities) -> tuple[np.n
     glm = model.glm
     p = len(model.terms)
     has_scale = model.family.scale_name is not None
-    point = np.append(glm.constant(glm.weights), [-0.5] * has_scale)
+    point = np.append(glm.constant(glm.mass), [-0.5] * has_scale)
 
     def height(point: np.ndarray) -> float:
         return float(log_densities(point[None])[0])
@@ -109,9 +109,7 @@ def _peak(model: Model, prior: Prior, log_densities: LogDensities) -> tuple[np.n
         before = height(point)
         mean = glm.family.inverse_link(glm.basis @ point[:p] + glm.offset)
         slopes = np.maximum(glm.family.slope(mean), 1e-300)
-        weights = (
-            glm.weights * slopes / np.maximum(glm.family.variance(mean, np.exp(point[p:].sum())), 1e-300)
-        )
+        weights = glm.mass * slopes / np.maximum(glm.family.variance(mean, np.exp(point[p:].sum())), 1e-300)
         information = glm.basis.T @ (glm.basis * (weights * slopes)[:, None])
         information += prior.rows.T @ prior.rows
         slope = (weights * (glm.y - mean)) @ glm.basis + (prior.targets - prior.rows @ point[:p]) @ prior.rows

@@ -61,9 +61,9 @@ def make_prior(model: Model, priors: Any) -> Prior:
         check_choice("A key of priors", name, [*model.terms, *filter(None, [scale_name])])
     spread = scale_sd = 1.0
     if glm.family.is_linear:
-        centred = glm.y - glm.offset - glm.level(glm.weights) * ("Intercept" in model.terms)
-        spread = math.sqrt(np.average(centred**2, weights=glm.weights))
-        scale_sd = WIDTH * spread * math.sqrt(glm.weights[glm.weights > 0].mean())
+        centred = glm.y - glm.offset - glm.level(glm.mass) * ("Intercept" in model.terms)
+        spread = math.sqrt(np.average(centred**2, weights=glm.mass))
+        scale_sd = WIDTH * spread * math.sqrt(glm.mass.sum() / glm.size)
     if scale_name and scale_name in given:
         scale_sd = _normal(scale_name, given[scale_name], with_mean=False)[1]
     own = [k for k, term in enumerate(model.terms) if term in given]
@@ -77,7 +77,7 @@ def make_prior(model: Model, priors: Any) -> Prior:
     named = "".join(f"; {name} as given" for name in given)
     return Prior(
         np.vstack([rest, glm.to_terms[own] / sds[:, None]]),
-        np.concatenate([rest @ glm.constant(glm.weights), means / sds]),
+        np.concatenate([rest @ glm.constant(glm.mass), means / sds]),
         scale_sd,
         f"weakly informative normal{named}",
     )

@@ -1,6 +1,7 @@
 """Regression by bootstrap and by posterior."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -23,20 +24,22 @@ from bayesresample.models.coefficients import (
 )
 from bayesresample.models.families import Family
 from bayesresample.models.formulas import mentioned_columns, parse
+from bayesresample.models.influence import for_regression
 from bayesresample.models.model import Model, build_model, complete_rows
 from bayesresample.models.posterior import sample_regression
 from bayesresample.models.priors import make_prior
 from bayesresample.models.rebalancing import Balancer, balancer_for, rebalancing_options
 from bayesresample.resampling.bootstrap.bayesian import dirichlet_posterior
-from bayesresample.resampling.bootstrap.run import summarise
+from bayesresample.resampling.bootstrap.block_length import STRETCH
+from bayesresample.resampling.bootstrap.run import BLOCK_SCHEMES, block_plan, summarise
 from bayesresample.resampling.estimator import MOST_STORED, Estimator
 from bayesresample.resampling.jackknife.run import jackknife_of
 from bayesresample.resampling.schemes.plan import Plan
-from bayesresample.resampling.schemes.units import usual_plan
 from bayesresample.resampling.serial import is_sorted, serial_doubts
 from bayesresample.samplers.driver import settle
 
 METHODS = ("case", "residual", "wild", "parametric", "jackknife", "bayesian_bootstrap", "posterior")
+_MAKE_OUTCOMES = ("residual", "wild", "parametric")
 
 
 def regression(
@@ -48,11 +51,15 @@ def regression(
     cluster: Any = None,
     strata: Any = None,
     weights: Any = None,
+    frequency: Any = None,
     offset: Any = None,
     missing: Literal["raise", "drop"] = "raise",
     rebalance: Any = None,
     n_resamples: int = 9999,
     multipliers: str | None = None,
+    scheme: str | None = None,
+    block_length: int | None = None,
+    shortcut: bool = True,
     priors: Any = "default",
     draws: int | None = None,
     warmup: int | None = None,
@@ -75,10 +82,13 @@ def regression(
         ``"case"`` resamples rows or clusters, and assumes only that they are independent, as do
         ``"jackknife"`` and ``"bayesian_bootstrap"``. ``"wild"`` keeps the predictors fixed. ``"residual"``
         also assumes equal variances, and ``"parametric"`` and ``"posterior"`` the whole model.
-    cluster, strata, missing
+    cluster, strata, frequency, missing, shortcut
         As for `bootstrap`.
     weights, offset
-        Column names or arrays. Weights are precisions, or a binomial share's trials.
+        Column names or arrays. Weights travel with their rows, so the methods that resample rows take them as
+        sampling weights. Those that trust the model take them as precisions, or a binomial share's trials.
+    scheme, block_length
+        For rows in time order: ``"stationary"``, ``"circular"`` or ``"moving"`` resamples blocks of them.
     rebalance
         ``"under"`` or ``"over"`` for the outcome, a condition such as ``"x > 0.5"``, or a dict of ``by``,
         ``method``, ``ratio`` and ``correct``. It is done inside each resample, and corrected for.
@@ -99,7 +109,10 @@ def regression(
     >>> fit.estimate.round(2).to_dict(), bool(fit.summary().loc["verbal", "excludes_zero"])
     ({'Intercept': -9.3, 'verbal': 1.08}, True)
     """
+    if method in BLOCK_SCHEMES:
+        method, scheme = "case", method
     check_choice("method", method, METHODS)
+    _check_blocks(method, scheme, block_length)
     total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
     seed = resolve_seed(rng)
     runner = Runner(workers, progress)
@@ -110,8 +123,13 @@ def regression(
     balancing = rebalancing_options(rebalance) if rebalance else None
     columns = parsed.columns + (mentioned_columns(str(balancing["by"]), data.columns) if balancing else [])
     extras = {"weights": weights, "offset": offset}
-    rows = complete_rows(data, columns, extras, cluster=cluster, strata=strata, missing=missing)
-    model = build_model(parsed, rows, named, offset)
+    design = {"cluster": cluster, "strata": strata, "frequency": frequency, "missing": missing}
+    rows_for = partial(complete_rows, data, columns, extras, in_time=scheme is not None, **design)
+    # These work row by row, as does a transform such as scale() or a spline's knots.
+    model = build_model(parsed, rows_for(expand=bool(rebalance) or method in _MAKE_OUTCOMES), named, offset)
+    if model.design.frequency is not None and model.matrices.encoding.has_learnt:
+        model = build_model(parsed, rows_for(expand=True), named, offset)
+    weight_notes = _weight_notes(model, method)
     check_magnitude(model.glm.y, "the outcome")
     if (
         not named
@@ -122,7 +140,7 @@ def regression(
         model = model.with_family(wider)
     balancer, remarks = None, []
     if balancing:
-        balancer = balancer_for(balancing, rows.table, model.glm.y, parsed.outcome_columns, seed)
+        balancer = balancer_for(balancing, model.rows.table, model.glm.y, parsed.outcome_columns, seed)
         correction = ", and corrected" if balancer.correct else ", not corrected"
         remarks.append(f"Rows {balancer.describe()}{correction if balancer.on_outcome else ''}")
     result: results.Regression
@@ -136,14 +154,23 @@ def regression(
         result = results.RegressionJackknife(left_out, model, remarks)
     elif method == "bayesian_bootstrap":
         count = check_count("draws", 10_000 if draws is None else draws, 2, MOST_STORED)
-        weighted = dirichlet_posterior(_estimator(model, balancer), count, seed, runner)
+        estimator, plan = for_regression(_estimator(model, balancer), count, seed, shortcut, bayesian=True)
+        weighted = dirichlet_posterior(estimator, plan, seed, runner)
         result = results.RegressionDraws(weighted, model, remarks)
     else:
         estimator = _estimator(model, balancer)
-        run = RegressionRun(estimator, _plan(model, method, total, seed, multipliers), seed, runner)
+        if scheme:
+            plan = block_plan(model.design, scheme, block_length, total, seed, partial(_influences, model))
+        elif method == "case":
+            estimator, plan = for_regression(estimator, total, seed, shortcut)
+        else:
+            plan = _new_outcomes(model, method, total, seed, multipliers)
+        run = RegressionRun(estimator, plan, seed, runner)
         _check_estimable(run)
-        result = results.RegressionBootstrap(summarise(run, method), model, remarks)
-    result.result.notes.extend(_dispersion_notes(model, method) + _serial_notes(model))
+        result = results.RegressionBootstrap(summarise(run, scheme or method), model, remarks)
+    result.result.notes.extend(
+        weight_notes + _dispersion_notes(model, method) + ([] if scheme else _serial_notes(model))
+    )
     return result
 
 
@@ -170,7 +197,7 @@ def _check_options(
         raise InputError(
             f"method={method!r} keeps every row in place, so strata= has no meaning. Put them in the formula."
         )
-    if rebalance and method in ("residual", "wild", "parametric"):
+    if rebalance and method in _MAKE_OUTCOMES:
         raise InputError(
             f'method={method!r} keeps every row in place, so it cannot rebalance. Use method="case".'
         )
@@ -178,6 +205,40 @@ def _check_options(
         raise InputError('multipliers= is for method="wild".')
     if not (isinstance(priors, str) and priors == "default") and method != "posterior":
         raise InputError('priors= is for method="posterior".')
+
+
+def _check_blocks(method: str, scheme: str | None, block_length: int | None) -> None:
+    if scheme is not None and check_choice("scheme", scheme, BLOCK_SCHEMES) and method != "case":
+        raise InputError(f"scheme={scheme!r} resamples blocks of rows, which method={method!r} does not.")
+    if block_length is not None and scheme is None:
+        raise InputError('block_length= is for rows in time order. Pass scheme="stationary" as well.')
+
+
+def _weight_notes(model: Model, method: str) -> list[str]:
+    """Weights that are really frequencies, or sampling weights that a model would take for evidence."""
+    glm, trusts_model = model.glm, method in ("parametric", "posterior")
+    if not (trusts_model or glm.residual_df):
+        raise InputError(
+            f"Resampling {len(glm.y)} rows shows nothing about {len(model.terms)} coefficients. If they "
+            "are counts of independent cases, give a row for each outcome with frequency=, or use "
+            'method="posterior".'
+        )
+    if "weights" not in model.rows.extras:
+        return []
+    given, events = model.rows.weights, glm.y * glm.weights
+    if trusts_model and not glm.family.is_linear and not np.allclose(events, events.round(), rtol=0.02):
+        raise InputError(
+            f"method={method!r} takes weights= for trials or exposures, but the outcome times the weight "
+            'is not whole. For sampling weights use method="case" or "bayesian_bootstrap".'
+        )
+    is_shares = glm.family.has_trials and (glm.y % 1).any()
+    if trusts_model or is_shares or (given % 1).any() or given.mean() < 2 or len(given) > 64:
+        return []
+    doubt = (
+        f"The weights are whole numbers, and only the {len(given)} rows are resampled. If each weight counts "
+        "identical rows, pass it as frequency= instead, which gives much narrower intervals."
+    )
+    return [warn(doubt, ModelWarning)]
 
 
 def _estimator(model: Model, balancer: Balancer | None) -> Estimator:
@@ -195,9 +256,12 @@ def _check_estimable(run: RegressionRun) -> None:
         )
 
 
-def _plan(model: Model, method: str, total: int, seed: int, multipliers: str | None) -> Plan:
-    if method == "case":
-        return usual_plan(model.design, total, seed)
+def _influences(model: Model) -> list[np.ndarray]:
+    glm = model.glm
+    return [(glm.to_terms @ glm.inverse_information @ glm.scores(slice(STRETCH))).T]
+
+
+def _new_outcomes(model: Model, method: str, total: int, seed: int, multipliers: str | None) -> Plan:
     if method == "parametric":
         return NewOutcomes(model, total, seed)
     if not model.family.is_linear:
@@ -237,10 +301,10 @@ def _posterior(
 
 def _serial_notes(model: Model) -> list[str]:
     glm = model.glm
-    if not (model.design.is_plain and glm.has_estimate) or is_sorted(glm.y):
+    if not (model.design.is_plain and glm.has_estimate) or glm.frequency is not None or is_sorted(glm.y):
         return []
     residuals = (glm.y - glm.mean) * np.sqrt(glm.weights)
-    return serial_doubts([residuals], "Pass cluster= with their subject, or with stretches of time.")
+    return serial_doubts([residuals], 'Pass scheme="stationary", or cluster=.')
 
 
 def _dispersion_notes(model: Model, method: str) -> list[str]:

@@ -209,7 +209,8 @@ class Regression(Estimates, Generic[Kind]):
         glm = self.model.glm
         if glm.family.is_linear:
             residuals = glm.modified_residuals[glm.weights > 0]
-            return mean + rng.choice(residuals - residuals.mean(), len(mean))
+            chances = None if glm.frequency is None else glm.frequency[glm.weights > 0] / glm.size
+            return mean + rng.choice(residuals - np.average(residuals, weights=chances), len(mean), p=chances)
         # A negative binomial whose variance is the dispersion times the mean.
         extra = np.sqrt(max(glm.dispersion - 1, 1e-9) / np.maximum(mean, 1e-300))
         return families.NEGATIVE_BINOMIAL.simulate(mean, np.ones(1), extra, rng)
@@ -281,8 +282,11 @@ class RegressionPosterior(RegressionDraws):
         By default those are left out if there would be over 150 million of each.
         """
         size = self.result.draws[..., 0].size * len(self.model.glm.y)
-        if not (pointwise or (pointwise is None and size <= MOST_POINTWISE)):
+        is_table = self.model.glm.frequency is not None
+        if not (pointwise or (pointwise is None and size <= MOST_POINTWISE and not is_table)):
             return self.result.to_arviz()
+        if is_table:
+            raise InputError("Pointwise values are of single rows. Fit the rows that frequency= stands for.")
         check_pointwise(size)
         return replace(
             self.result, groups=pointwise_groups(self.model, self.result.draws, self.seed)

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import stats
 
 from bayesresample.core.checks import check_choice
-from bayesresample.core.design import is_binary
+from bayesresample.core.design import Counted, is_binary
 from bayesresample.core.posterior import Posterior
 from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.errors import InputError
@@ -37,14 +37,26 @@ class ModelDraws:
     parts: list[Posterior]
 
 
-def suggest_model(samples: list[np.ndarray]) -> str:
+def suggest_model(samples: list[Counted]) -> str:
     """Lognormal only where it fits clearly better than the normal, by a likelihood ratio of 20."""
-    if not (family := suggest_family(everything := np.concatenate(samples))).is_linear:
+    everything = np.concatenate([own.values for own in samples])
+    if samples[0].counts is not None:  # The choice needs only the shape, which some thousands of rows keep.
+        counts = np.concatenate([own.counts for own in samples if own.counts is not None])
+        everything = everything.repeat(np.ceil(counts * min(1e5 / counts.sum(), 1)).astype(int))
+    if not (family := suggest_family(everything)).is_linear:
         return "binomial" if family.has_trials else "counts"
-    if everything.min() <= 0 or not all(map(np.ptp, samples)):
+    if everything.min() <= 0 or not _all_vary(samples):
         return "normal"
-    gain = sum(len(x) * np.log(x.std() / np.log(x).std()) - np.log(x).sum() for x in samples)
+    logs = [Counted(np.log(own.values), own.counts) for own in samples]
+    gain = sum(
+        x.size * (np.log(x.variance / log.variance) / 2 - log.mean())
+        for x, log in zip(samples, logs, strict=True)
+    )
     return "lognormal" if gain > math.log(20) else "normal"
+
+
+def _all_vary(samples: list[Counted]) -> bool:
+    return all(np.ptp(own.values) for own in samples)
 
 
 def _fit(
@@ -58,8 +70,9 @@ def _fit(
     )
 
 
-def _distribution(model: str, sample: np.ndarray, priors: Any, **options: Any) -> tuple[Any, Posterior]:
+def _distribution(model: str, counted: Counted, priors: Any, **options: Any) -> tuple[Any, Posterior]:
     """One group's distribution, with arrays of draws as its parameters, and the chains that drew them."""
+    sample, frequency = counted
     if model == "binomial":
         shapes: Any = (
             {"default": (0.5, 0.5), "flat": (1, 1)}.get(priors) if isinstance(priors, str) else priors
@@ -73,14 +86,20 @@ def _distribution(model: str, sample: np.ndarray, priors: Any, **options: Any) -
                 "The binomial model needs 0/1 values. Its priors are two Beta shapes, such as (1, 1)."
             )
         drawn = beta_sampler(
-            *np.add(shapes, [sample.sum(), len(sample) - sample.sum()]), draws=_DRAWS, **options
+            *np.add(shapes, [ones := round(counted.size * counted.mean()), counted.size - ones]),
+            draws=_DRAWS,
+            **options,
         )
         return stats.bernoulli(drawn.draws), drawn
     if model == "lognormal" and sample.min() <= 0:
         raise InputError('The lognormal model needs positive values. Use model="normal" or "counts".')
     family = "gaussian" if model.endswith("normal") else model
     y = np.log(sample) if model == "lognormal" else sample
-    drawn = _fit("y ~ 1", {"y": y}, priors, {"mean": "Intercept"}, family=family, **options)
+    if family != "gaussian" and len(y) > 5000 and frequency is None:
+        y, frequency = np.unique(y, return_counts=True)
+    drawn = _fit(
+        "y ~ 1", {"y": y}, priors, {"mean": "Intercept"}, family=family, frequency=frequency, **options
+    )
     centre, scale = drawn.draws[..., 0], drawn.draws[..., -1]
     makers: dict[str, Callable[[], Any]] = {
         "normal": lambda: stats.norm(centre, scale),
@@ -95,7 +114,7 @@ def _of_groups(estimator: Estimator, distributions: list[Any]) -> np.ndarray:
     population = estimator.statistic.population
     assert population is not None
     if estimator.statistic.n_groups == 2:
-        return population(*distributions, [pool.n_rows for pool in estimator.design.pools])
+        return population(*distributions, [pool.size for pool in estimator.design.pools])
     values = list(map(population, distributions))
     if len(values) == 1:
         return values[0]
@@ -105,9 +124,11 @@ def _of_groups(estimator: Estimator, distributions: list[Any]) -> np.ndarray:
 def _of_two_columns(estimator: Estimator, priors: Any, **options: Any) -> ModelDraws:
     x, y = estimator.design.columns
     if estimator.statistic.linear:
-        drawn = _fit("y ~ x", {"x": x, "y": y}, priors, {"slope": "x"}, **options)
+        drawn = _fit(
+            "y ~ x", {"x": x, "y": y}, priors, {"slope": "x"}, frequency=estimator.design.frequency, **options
+        )
         return ModelDraws(drawn.draws[..., 1], "normal linear", _described(priors), [drawn])
-    r, n = float(estimator.estimate[0]), len(x)
+    r, n = float(estimator.estimate[0]), estimator.design.pools[0].size
     if abs(r) > 1 - 1e-12 or not isinstance(priors, str):
         raise NoModel("the model of a correlation takes no priors, and needs points that are not on a line")
 
@@ -125,24 +146,24 @@ def _described(priors: Any) -> str:
     return "weakly informative" if priors == "default" else priors
 
 
-def _settled_model(estimator: Estimator, model: str, samples: list[np.ndarray]) -> str:
+def _settled_model(estimator: Estimator, model: str, samples: list[Counted]) -> str:
     design, chosen = estimator.design, model == "auto"
     if chosen:
         if design.source is not None and all(map(is_binary, design.source.columns)):
             raise NoModel("the models here do not describe matched 0/1 outcomes")
         model = suggest_model(samples) if design.source is None else "normal"
     if model == "counts":
-        excess = sum(((x - x.mean()) ** 2).sum() / x.mean() for x in samples if x.any())
-        chance = stats.chi2.sf(excess, design.n_rows - len(samples))
+        excess = sum((x.size - 1) * x.variance / x.mean() for x in samples if x.values.any())
+        chance = stats.chi2.sf(excess, sum(x.size - 1 for x in samples))
         model = "negative_binomial" if chance < 0.1 else "poisson"
         # No model of counts varies less than Poisson's, as ratings do.
-        model = "normal" if chosen and chance > 0.95 and all(map(np.ptp, samples)) else model
+        model = "normal" if chosen and chance > 0.95 and _all_vary(samples) else model
     if model in ("poisson", "negative_binomial") and not estimator.is_mean:
         raise NoModel(
             "a model of counts estimates their mean, and ties their spread and quantiles to it whether or "
             "not the data do"
         )
-    if model.endswith("normal") and not all(map(np.ptp, samples)):
+    if model.endswith("normal") and not _all_vary(samples):
         raise NoModel("a sample does not vary")
     return model
 
@@ -156,14 +177,12 @@ def model_draws(
     rng = child_generator(seed, Purpose.MODEL_POSTERIOR)
     check_choice("model", model, ("auto", *MODELS))
     if not design.is_plain or design.paired:
-        raise NoModel(
-            "the models here treat rows as independent, and would ignore the clusters, strata or pairs"
-        )
+        raise NoModel("the models here treat rows as independent, and would ignore the design")
     if design.n_groups == 1 and (statistic.linear or statistic.classical == "fisher"):
         return _of_two_columns(estimator, priors, rng=rng, progress=progress)
     if statistic.population is None:
         raise NoModel(f"it is not known what {statistic.name!r} means for a distribution")
-    samples = [pool.columns[0] for pool in design.pools]
+    samples = [Counted(pool.columns[0], pool.counts) for pool in design.pools]
     model = _settled_model(estimator, model, samples)
     if (model, priors) == ("normal", "default"):
         priors = "flat"  # The usual reference prior, under which one sample gets Student's interval.

@@ -3,13 +3,14 @@
 from typing import Any
 
 from bayesresample.core.checks import check_choice, check_count, check_keywords, check_level
-from bayesresample.core.declare import declare
 from bayesresample.core.frames import as_pandas
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError
 from bayesresample.report.document import Report
 from bayesresample.report.request import Request
 from bayesresample.report.rows import outside_draws
+from bayesresample.resampling.binding import declare_for
+from bayesresample.resampling.bootstrap.run import BLOCK_SCHEMES
 from bayesresample.timeseries.result import SeriesFit
 
 
@@ -30,6 +31,9 @@ def compare(
     null_value: float | None = None,
     family: str | None = None,
     n_resamples: int | None = None,
+    scheme: str | None = None,
+    block_length: int | None = None,
+    shortcut: bool = True,
     rng: Rng = None,
     workers: int | None = None,
     progress: bool | None = None,
@@ -60,8 +64,10 @@ def compare(
         function gives when nothing is going on.
     family
         Of a regression. As in `regression` it is Gaussian, unless the outcome has two values.
+    scheme, block_length, shortcut
+        As for `bootstrap`. The scheme is one of blocks, for rows in time order.
     **design
-        As for `bootstrap`, or for a formula ``cluster``, ``strata``, ``weights``, ``offset`` and ``missing``.
+        As for `bootstrap`, or for a formula as for `regression`.
 
     Examples
     --------
@@ -73,20 +79,32 @@ def compare(
     data, statistic = (as_pandas(given) for given in (data, statistic))
     seed = data.seed if isinstance(data, SeriesFit) and rng is None else resolve_seed(rng)
     total = check_count("n_resamples", 9999 if n_resamples is None else n_resamples, 19)
+    blocks = {"scheme": scheme, "block_length": block_length} if scheme or block_length else {}
+    if blocks:
+        check_choice("scheme", scheme, BLOCK_SCHEMES)
     request = Request(
-        check_level(level), rope, priors, outside_draws(posteriors), total, seed, workers, progress
+        check_level(level),
+        rope,
+        priors,
+        outside_draws(posteriors),
+        total,
+        seed,
+        workers,
+        progress,
+        shortcut,
+        blocks,
     )
     if isinstance(data, SeriesFit):
         from bayesresample.report.of_series import report_on_series
 
-        check_keywords(design, ())
+        check_keywords(design | blocks, ())
         if posteriors is not None or request.has_priors:
             raise InputError("A time-series fit has its posterior already. Give priors= to two_group_series.")
         return report_on_series(data, request, n_resamples)
     if _is_formula(data) or _is_formula(statistic):
         from bayesresample.report.of_regression import report_on_regression
 
-        check_keywords(design, ("cluster", "strata", "weights", "offset", "missing"))
+        check_keywords(design, ("cluster", "strata", "weights", "frequency", "offset", "missing"))
         if model not in ("auto", None):
             raise InputError("For a formula, choose the model with family=.")
         formula, table = (data, statistic) if _is_formula(data) else (statistic, data)
@@ -96,4 +114,6 @@ def compare(
     if family not in (None, "auto"):
         raise InputError("family= is for a formula. For a statistic, choose the model with model=.")
     check_choice("contrast", contrast, ("auto", "difference", "ratio"))
-    return report_on_statistic(declare(data, **design), statistic, contrast, model, null_value, request)
+    return report_on_statistic(
+        declare_for(data, statistic, bool(blocks), **design), statistic, contrast, model, null_value, request
+    )

@@ -25,6 +25,7 @@ from bayesresample.report.rows import (
     Row,
     as_rope,
     as_table,
+    bootstrap_rows,
     outside_rows,
     trusted,
 )
@@ -50,14 +51,14 @@ def _rows_of_term(
     quantity: Quantity,
     fit: Any,
     resampled: dict[str, Interval],
-    quasi: bool,
-    weighted: Any,
+    quasi: bool | None,
+    weighted: list[Any],
     posteriors: list[Any],
 ) -> list[Row]:
-    rows = [_classical(fit, quantity, quasi)] if fit.model.design.is_plain else []
+    rows = [] if quasi is None else [_classical(fit, quantity, quasi)]
     for approach, intervals in resampled.items():
         rows.append(quantity.resampled(approach, fit.estimate[quantity.name], intervals.of(quantity.name)))
-    rows.append(quantity.credible(BAYESIAN, BAYESIAN, weighted.draws[..., k]))
+    rows += [quantity.credible(BAYESIAN, BAYESIAN, own.draws[..., k]) for own in weighted]
     return rows + [
         quantity.credible(MODEL, f"{MODEL} ({p.model.family.label})", p.draws[..., k], p.converged)
         for p in posteriors
@@ -68,7 +69,7 @@ def _reasons(model: Model, request: Request) -> list[str]:
     glm = model.glm
     residuals = [glm.y - glm.mean] if model.family.is_linear else []
     reasons = wording.likely_reasons(
-        residuals, glm.pool.n_units, model.design.unit_name, own_priors=request.has_priors, ties_matter=False
+        residuals, glm.pool.size, model.design.unit_name, own_priors=request.has_priors, ties_matter=False
     )
     if model.is_overdispersed:
         reasons.append(
@@ -84,6 +85,7 @@ def _reasons(model: Model, request: Request) -> list[str]:
 
 def _methods(model: Model, table: pd.DataFrame, posteriors: list[Any], request: Request) -> str:
     resampled = list(table.loc[table["approach"].isin([DEFAULT, BCA]), "method"].unique())
+    weighted = f" The {BAYESIAN} has {request.n_resamples + 1:,} draws." * (not request.blocks)
     modelled = "".join(
         f" The {p.model.family.label} posterior ({p.remarks[-1].lower()}) has {len(p.draws)} "
         f"Metropolis-Hastings chains of {p.draws.shape[1]:,} draws."
@@ -92,7 +94,7 @@ def _methods(model: Model, table: pd.DataFrame, posteriors: list[Any], request: 
     return (
         f"We fitted the {model.title} to {model.design.describe()}. {percent(request.level)} confidence "
         f"intervals come from {request.n_resamples:,} resamples of {model.design.unit_name}s, by the "
-        f"{wording.joined(resampled)}. The {BAYESIAN} has {request.n_resamples + 1:,} draws.{modelled} "
+        f"{wording.joined(resampled)}.{weighted}{modelled} "
         "Credible intervals are equal-tailed. The intervals are not adjusted for the number of terms."
     )
 
@@ -104,6 +106,18 @@ def _usual_family(formula: str, data: pd.DataFrame, design: dict[str, Any]) -> s
     return "binomial" if build_model(parsed, rows, None).family.has_trials else "gaussian"
 
 
+def _why_no_model(fit: Any, request: Request) -> str | None:
+    """Why there is neither a classical interval nor a model posterior, if there is none."""
+    glm, reason = fit.model.glm, "There is no classical interval or model posterior, because they would"
+    if request.blocks:
+        return wording.blocks_told(fit)
+    if not fit.model.design.is_plain:
+        return f"{reason} ignore the clusters or strata."
+    if "weights" in fit.model.rows.extras and not (glm.family.is_linear or (glm.y % 1).any()):
+        return f"{reason} take the weights for numbers of rows. If they are, pass them as frequency=."
+    return None
+
+
 def report_on_regression(
     formula: str,
     data: pd.DataFrame,
@@ -112,39 +126,50 @@ def report_on_regression(
     with_model: bool,
     request: Request,
 ) -> Report:
-    run = partial(regression, formula, data, **design, **request.running)
+    run = partial(regression, formula, data, **design, **request.resampling)
     named = family not in (None, "auto")
     family = family or _usual_family(formula, data, design)
-    fit = run(family="poisson" if family == "negative_binomial" else family, n_resamples=request.n_resamples)
-    weighted = run(family=fit.family, method="bayesian_bootstrap", draws=request.n_resamples + 1)
+    fit = run(
+        family="poisson" if family == "negative_binomial" else family,
+        n_resamples=request.n_resamples,
+        **request.blocks,
+    )
+    bayesian: dict[str, Any] = {
+        "family": fit.family,
+        "method": "bayesian_bootstrap",
+        "draws": request.n_resamples + 1,
+    }
+    weighted = [] if request.blocks else [run(**bayesian)]
     model, posteriors = fit.model, []
-    if with_model and model.design.is_plain:
+    left_out = _why_no_model(fit, request)
+    if with_model and not left_out:
         # A family that was named is honoured. The one that the data call for is always shown.
         called_for = ((model.is_overdispersed and model.family.overdispersed) or model.family).name
         families = dict.fromkeys([family, called_for] if named else [called_for])
         posteriors = [run(family=own, method="posterior", priors=request.priors) for own in families]
     checks = [f"Bootstrap: {fit.n_failed:,} resamples lost rank, and {fit.n_separated:,} were separated."]
-    checks += [f"{line}." for line in fit.headline[2:]]
+    checks += [f"{line.removesuffix('.')}." for line in fit.headline[2:]]
     checks += [f"Posterior ({p.model.family.label}): {worst_figures(p.diagnostics)}." for p in posteriors]
     rows, quasi = {}, not (named and family == fit.family) and model.is_overdispersed
-    resampled = {DEFAULT: fit.interval("auto", request.level), BCA: fit.interval("bca", request.level)}
+    resampled = {
+        name: fit.interval(method, request.level) for name, method in bootstrap_rows(request.blocks).items()
+    }
     for k, term in enumerate(model.terms):
         estimates = f"coefficient of {term}{model.family.link_words}"
         quantity = Quantity(term, estimates, request.level, 0.0, as_rope(request.rope, 0))
         given, their_checks = outside_rows(quantity, request.outside_for(term, len(model.terms) == 1))
-        rows[term] = _rows_of_term(k, quantity, fit, resampled, quasi, weighted, posteriors) + given
+        rows[term] = (
+            _rows_of_term(k, quantity, fit, resampled, None if left_out else quasi, weighted, posteriors)
+            + given
+        )
         checks += their_checks
     request.check_all_placed(model.terms)
-    notes = [note for result in (fit, weighted, *posteriors) for note in result.notes]
+    notes = [note for result in (fit, *weighted, *posteriors) for note in result.notes]
     if fit.model.family.is_linear and not named and suggest_family(model.glm.y).is_count:
         notes.append(
             'The outcome is whole numbers that come near zero. If they are counts, pass family="poisson".'
         )
-    if not model.design.is_plain:
-        notes.append(
-            "There is no classical interval or model posterior, because they would ignore the clusters or "
-            "strata."
-        )
+    notes += [left_out] if left_out else []
     table = as_table([row for own in rows.values() for row in own], request.level, request.rope is not None)
     disagreements = {term: wording.disagreement(trusted(own), 0.0) for term, own in rows.items()}
     caption = "The outcome against its fitted value, and each method's estimate and interval."

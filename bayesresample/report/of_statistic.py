@@ -24,6 +24,7 @@ from bayesresample.report.rows import (
     Row,
     as_rope,
     as_table,
+    bootstrap_rows,
     outside_rows,
     trusted,
 )
@@ -35,6 +36,7 @@ from bayesresample.resampling.bootstrap.run import bootstrap
 from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.schemes.values import fitted_to
 from bayesresample.resampling.serial import serial_doubts
+from bayesresample.resampling.shortcuts import shortcut_told
 from bayesresample.resampling.significance.bootstrap import bootstrap_test
 from bayesresample.resampling.significance.permutation import permutation_test
 from bayesresample.resampling.statistics.base import ALL_GROUPS
@@ -84,16 +86,21 @@ def _add_intervals(
 ) -> None:
     estimator, quantity = found.estimator, found.quantity
     result = bootstrap(
-        design, statistic, contrast=contrast, n_resamples=request.n_resamples, **request.running
+        design,
+        statistic,
+        contrast=contrast,
+        n_resamples=request.n_resamples,
+        **request.resampling,
+        **request.blocks,
     )
-    for method in classical_intervals.available(estimator, 0)[:1]:
+    for method in [] if request.blocks else classical_intervals.available(estimator, 0)[:1]:
         name = f"classical ({classical_intervals.TITLES[method]})"
         found.rows.append(
             quantity.row("classical", name, result.estimate, result.interval(method, quantity.level))
         )
     found.rows += [
         quantity.resampled(approach, result.estimate, result.interval(method, quantity.level))
-        for approach, method in ((DEFAULT, "auto"), (BCA, "bca"))
+        for approach, method in bootstrap_rows(request.blocks).items()
     ]
     error = max(row["mc_error"] for row in found.rows)
     found.checks.append(
@@ -101,9 +108,14 @@ def _add_intervals(
         f"{result.n_failed:,} failed resamples, limits good to about {number(error, None, 1)}."
     )
     found.notes += result.notes
-    if estimator.statistic.takes_weights:
+    found.checks += shortcut_told(result.shortcut)
+    if design.weights is not None and np.isfinite(result.design_effect):
+        found.checks.append(f"The design effect is {result.design_effect:.3g}.")
+    if request.blocks:
+        found.notes.append(wording.blocks_told(result))
+    elif estimator.statistic.takes_weights:
         posterior = bayesian_bootstrap(
-            design, statistic, contrast=contrast, draws=request.n_resamples + 1, **request.running
+            design, statistic, contrast=contrast, draws=request.n_resamples + 1, **request.resampling
         )
         found.rows.append(quantity.credible(BAYESIAN, BAYESIAN, posterior.draws))
         found.notes += posterior.notes
@@ -145,7 +157,8 @@ def _add_tests(
     estimator = found.estimator
     # The estimator's own design has a proportion's categories as 0/1 values.
     unmatched = estimator.contrast != "ratio" and design.source is None and not design.paired
-    data = estimator.design if estimator.is_mean and unmatched else design
+    is_mean = estimator.is_mean and estimator.statistic.n_columns == 1
+    data = estimator.design if is_mean and unmatched else design
     shifts = estimator.statistic.n_columns == 1 and not estimator.is_ratio and probes.is_location(estimator)
     rearranges = (
         estimator.design.n_groups > 1 or estimator.statistic.n_columns > 1 or estimator.neutral is not None
@@ -158,10 +171,10 @@ def _add_tests(
     options = {
         "n_resamples": request.n_resamples,
         "null_value": found.null if shifts else 0.0,
-        **request.running,
+        **request.resampling,
     }
     runs = {"permutation": partial(permutation_test, data, statistic, contrast=contrast)}
-    if estimator.is_mean and data.is_numeric:
+    if is_mean and data.is_numeric:
         runs = {
             "permutation": partial(permutation_test, data),
             "shifted bootstrap": partial(bootstrap_test, data),
@@ -235,13 +248,13 @@ def report_on_statistic(
         null = estimator.neutral if null_value is None else null_value
         found = _Comparison(estimator, _quantity(estimator, level, request, null_value), null)
         _add_intervals(found, own, statistic, contrast, request)
-        if model is not None:
+        if model is not None and not request.blocks:
             _add_model(found, model, request)
-        if null is not None:
+        if null is not None and not request.blocks:
             _add_tests(found, own, statistic, contrast, request)
-        elif own.n_groups > 1 or len(own.columns) > 1:
+        elif null is None and (own.n_groups > 1 or len(own.columns) > 1):
             found.notes.append("It is not known which value means no effect. To test one, pass null_value=.")
-        found.notes += _serial_notes(estimator.design)
+        found.notes += [] if request.blocks else _serial_notes(estimator.design)
         rows, checks = outside_rows(
             found.quantity, request.outside_for(found.quantity.name, len(designs) == 1)
         )
@@ -252,10 +265,15 @@ def report_on_statistic(
 
 
 def _serial_notes(design: Design) -> list[str]:
-    if not (design.is_plain and design.is_numeric) or design.paired or len(design.columns) > 2:
+    if (
+        not (design.is_plain and design.is_numeric)
+        or design.paired
+        or design.frequency is not None
+        or len(design.columns) > 2
+    ):
         return []
     residuals = [own[-1][1] for own in fitted_to(design, line=len(design.columns) == 2)]
-    return serial_doubts(residuals, 'Declare cluster=, or call bootstrap with scheme="stationary".')
+    return serial_doubts(residuals, 'Pass scheme="stationary", or cluster=.')
 
 
 def _adjustment(comparisons: list[_Comparison], level: float) -> list[str]:
@@ -273,10 +291,11 @@ def _methods(design: Design, comparisons: list[_Comparison], request: Request) -
     used = {row["approach"]: row["method"] for row in first.rows}
     parts = ["group"] * (len(design.blocks) > 1) + ["stratum"] * (design.stratum is not None)
     within = f" within each {' and '.join(parts)}" if parts else ""
+    also = f" and the {BCA}" * (BCA in used)
     sentences = [
         f"We estimated the {wording.joined([found.quantity.estimates for found in comparisons])} from "
         f"{design.describe()}.",
-        f"{percent(request.level)} confidence intervals come from the {used[DEFAULT]} and the {BCA}, with "
+        f"{percent(request.level)} confidence intervals come from the {used[DEFAULT]}{also}, with "
         f"{count:,} resamples of {design.unit_name}s{within}.",
         f"The {BAYESIAN} has {count + 1:,} draws." if BAYESIAN in used else "",
         first.model,
@@ -291,8 +310,11 @@ def _agreement(
     design: Design, comparisons: list[_Comparison], told: dict[str, str | None], request: Request
 ) -> list[str]:
     pools = [pool for found in comparisons for pool in found.estimator.design.pools]
-    samples = [column for pool in pools for column in pool.columns] if design.frame is None else []
-    fewest = min(pool.n_units for pool in design.layouts)
+    is_raw = design.frame is None and design.frequency is None
+    samples = (
+        [column[:: 1 + len(column) // 20_000] for pool in pools for column in pool.columns] if is_raw else []
+    )
+    fewest = min(pool.size for pool in design.layouts)
     reasons = wording.likely_reasons(
         samples, fewest, design.unit_name, own_priors=request.has_priors, ties_matter=True
     )
@@ -345,8 +367,9 @@ def _figure(
 ) -> Any:
     from bayesresample.display import reports
 
+    design = design.expanded()
     if estimator.statistic.n_columns == 2 and design.frame is None:
-        own = estimator.design
+        own = estimator.design.expanded()
         raw = partial(reports.draw_scatter, x=own.columns[0], y=own.columns[1], names=own.names)
     else:
         shown = design if design.frame is None else replace(design, columns=(np.full(design.n_rows, "rows"),))

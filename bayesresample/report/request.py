@@ -19,10 +19,16 @@ class Request:
     seed: int
     workers: int | None
     progress: bool | None
+    shortcut: bool
+    blocks: Mapping[str, Any]  # the scheme and its length, for rows in time order
 
     @property
     def running(self) -> dict[str, Any]:
         return {"rng": self.seed, "workers": self.workers, "progress": self.progress}
+
+    @property
+    def resampling(self) -> dict[str, Any]:
+        return self.running | {"shortcut": self.shortcut}
 
     @property
     def has_priors(self) -> bool:

@@ -81,6 +81,11 @@ class Quantity:
         return row
 
 
+def bootstrap_rows(blocks: Mapping[str, Any]) -> dict[str, str]:
+    """The interval method of each. BCa takes the rows for independent."""
+    return {DEFAULT: "auto"} if blocks else {DEFAULT: "auto", BCA: "bca"}
+
+
 def trusted(rows: list[Row]) -> list[Row]:
     """Those that may shape a finding."""
     return [row for row in rows if row["converged"]]

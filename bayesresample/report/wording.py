@@ -1,6 +1,7 @@
 """What a report says in words."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,13 @@ SHARED_BLIND_SPOT = (
     "BCa and the Bayesian bootstrap both assume that the population is like the sample, so their agreement "
     "is not a second opinion: on small skewed samples they miss together."
 )
+
+
+def blocks_told(result: Any) -> str:
+    return (
+        f"Rows were resampled in {result.scheme} blocks of length {result.block_length}. The other methods "
+        "and the tests take rows for independent, so they are left out."
+    )
 
 
 def chance(probability: float) -> str:

@@ -1,5 +1,6 @@
 """From a user's data and statistic to an `Estimator`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -10,6 +11,7 @@ from bayesresample.core.checks import check_choice, listing
 from bayesresample.core.columns import as_numbers, check_magnitude
 from bayesresample.core.declare import DesignOptions, declare
 from bayesresample.core.design import Design
+from bayesresample.core.long_table import as_columns
 from bayesresample.errors import InputError
 from bayesresample.resampling import probes
 from bayesresample.resampling.estimator import Estimator
@@ -21,6 +23,9 @@ from bayesresample.resampling.statistics.gathered import Gathered, from_callable
 def declare_for(data: Any, statistic: Any, in_time: bool, **options: Unpack[DesignOptions]) -> Design:
     """The design, in time order if the scheme or the statistic depends on that."""
     known = None if statistic is None else built_in(statistic)
+    if known and known.scores and isinstance(data, tuple | Mapping) and options.pop("paired", False):
+        data = as_columns(data)  # Labels and scores are of different kinds, so they cannot share a column.
+        options["value"] = tuple(data.columns)
     return declare(data, in_time or (known is not None and known.order_dependent), **options)
 
 
@@ -31,15 +36,30 @@ def bind(design: Design, statistic: Any, contrast: str | None = "auto") -> Estim
     """
     if contrast is not None:
         check_choice("contrast", contrast, ("auto", "difference", "ratio"))
+    has_steps = any(
+        own and column.dtype.kind == "O" for own, column in zip(design.ordered, design.columns, strict=False)
+    )
     known = built_in(statistic)
     chosen = known or from_callable(statistic, design)
     if known:
         design = _numeric(design, chosen)
+    if not chosen.takes_weights:
+        if design.weights is not None:
+            raise InputError(
+                f"{chosen.name} cannot honour weights=, as it has no parameter weights or sample_weight. "
+                "Add one, or name a built-in statistic."
+            )
+        design = design.expanded()
+    if chosen.scores and len(design.columns) > 2 and design.n_groups == 1:
+        design = design.columns_as_groups()
     one_column = len(design.columns) == 1
     if chosen.of_groups and one_column and design.n_groups > 1 and not design.paired:
         chosen, contrast = chosen.of_groups, "ratio"
     # For a mean the two readings are one, and the differences have the classical interval.
-    within_pairs = contrast == "auto" or (contrast == "difference" and chosen.is_mean)
+    # Categories in order have no differences.
+    within_pairs = (contrast == "auto" and not (has_steps and chosen.ordinal)) or (
+        contrast == "difference" and chosen.is_mean
+    )
     if design.paired and chosen.n_groups == 1:
         if chosen.n_columns == 2 and one_column:
             design = design.side_by_side()
@@ -74,22 +94,28 @@ def _numeric(design: Design, statistic: Statistic) -> Design:
         raise InputError(
             f"Name the column for {statistic.name!r} with value=, from {listing(design.frame.columns)}."
         )
-    columns = []
-    for column, name in zip(design.columns, design.names, strict=True):
-        column = statistic.encoded(column, name or "the data")
-        if column.dtype.kind not in "fb":
+    design = statistic.encoded(design)
+    columns, notes = [], list(design.notes)
+    for k, (column, name) in enumerate(zip(design.columns, design.names, strict=True)):
+        if column.dtype.kind not in "fb" and statistic.ordinal and design.ordered and design.ordered[k]:
+            column = pd.Index(levels := design.levels[k]).get_indexer(column) + 1
+            numbered = ", ".join(f"{place} = {level}" for place, level in enumerate(levels or (), 1))
+            notes.append(f"The categories of {name or 'the data'!r} are numbered in their order: {numbered}.")
+        elif column.dtype.kind not in "fb":
             column = _read_as_numbers(column, name or "data", design)
         columns.append(check_magnitude(column.astype(float, copy=False), name or "data"))
     unchanged = all(new is old for new, old in zip(columns, design.columns, strict=True))
-    return design if unchanged else replace(design, columns=tuple(columns))
+    return design if unchanged else replace(design, columns=tuple(columns), notes=tuple(notes))
 
 
 def _read_as_numbers(column: np.ndarray, name: str, design: Design) -> np.ndarray:
-    by_row = design.unit is None and design.arrival is not None
-    labelled = pd.Series(column, design.unit_labels[design.arrival] if by_row else None, name=name)
+    index = design.unit_labels if design.unit is None else None
+    labelled = pd.Series(
+        column, index if index is None or design.arrival is None else index[design.arrival], name=name
+    )
     if column.dtype.kind == "O" and pd.to_numeric(labelled.iloc[:100], errors="coerce").isna().all():
         raise InputError(
             f"{name!r} must hold numbers, but has the categories {listing(labelled.unique(), 4)}. For the "
-            f'share of one, the statistic is "proportion({column[0]})".'
+            f'share of one, the statistic is "proportion({column[0]})". An ordered Categorical has quantiles.'
         )
     return as_numbers(labelled)

@@ -12,7 +12,8 @@ from bayesresample.core.random_kernels import tally_units
 class Draw:
     """One group's share of a block of replicates: a weight on each unit of a pool, or a list of units.
 
-    A count takes one byte. For a unit to come up 256 times is less likely than 1 in 10**500.
+    A count takes one byte, unless the pool has frequencies. For a unit to come up 256 times is less likely
+    than 1 in 10**500.
     """
 
     pool: Pool
@@ -22,8 +23,8 @@ class Draw:
 
     @classmethod
     def whole(cls, pool: Pool) -> "Draw":
-        """Every unit once."""
-        return cls(pool, np.ones((1, pool.n_units), dtype=np.uint8))
+        """Every unit once, or as often as it occurs."""
+        return cls(pool, np.ones((1, pool.n_units), np.uint8) if pool.counts is None else pool.counts[None])
 
     def __len__(self) -> int:
         return max([len(self.chosen), *(len(column) for column in self.pool.columns if column.ndim == 2)])
@@ -41,11 +42,19 @@ class Draw:
         """Whether it lists so few of the pool's units that a weight for each would be a waste."""
         return self.listed and 8 * self.chosen.shape[1] <= self.pool.n_units
 
-    def compact(self) -> "Draw":
-        """A sparse list of rows as values of their own. Any other draw stays as it is."""
-        if not self.is_sparse or self.pool.offsets is not None:
+    def for_ranks(self) -> "Draw":
+        """With each row's own weight multiplied in, or with only the rows that a sparse list names."""
+        pool = self.pool
+        if pool.weights is not None:
+            if "by row" not in pool.prepared:
+                pool.prepared["by row"] = Pool(pool.columns, None, np.array([0, pool.n_rows]))
+            by_row = self.weights if pool.offsets is None else self.weights.take(pool.unit_of_row, axis=1)
+            # Sampling weights count no observations, so a quantile has none to interpolate between.
+            observation = 0.0 if pool.expansion else self.observation
+            return Draw(pool.prepared["by row"], by_row * pool.weights, observation=observation)
+        if not self.is_sparse or pool.offsets is not None:
             return self
-        columns = tuple(column.take(self.chosen) for column in self.pool.columns)
+        columns = tuple(column.take(self.chosen) for column in pool.columns)
         return Draw.whole(Pool(columns, None, np.array([0, self.chosen.shape[1]])))
 
     def rows(self) -> np.ndarray | list[np.ndarray]:

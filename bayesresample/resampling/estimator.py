@@ -25,6 +25,11 @@ class Estimator:
     design: Design
     statistic: Statistic
     contrast: str | None
+    proxy: "Estimator | None" = None  # on large data, a small one that has the same sampling distribution
+
+    @property
+    def resampled(self) -> "Estimator":
+        return self.proxy or self
 
     @cached_property
     def column_sets(self) -> list[tuple[int, ...]]:
@@ -114,7 +119,7 @@ class Estimator:
 
     @cached_property
     def estimate(self) -> np.ndarray:
-        return self.evaluate(self.whole)[0]
+        return self.evaluate(self.whole)[0] if self.proxy is None else self.proxy.estimate
 
     @cached_property
     def group_labels(self) -> list[str]:
@@ -126,13 +131,16 @@ class Estimator:
             return list(self.design.labels)
         if self.statistic.n_groups == 2 and (self.statistic.distance or not self.statistic.compiled):
             return [f"{reference} and {other}" for other in others]
-        return [f"{other} {'/' if self.is_ratio else '-'} {reference}" for other in others]
+        sign = (
+            "/" if self.is_ratio else ">" if self.statistic.n_groups == 2 and self.statistic.ordinal else "-"
+        )
+        return [f"{other} {sign} {reference}" for other in others]
 
     @cached_property
     def _name_parts(self) -> list[Sequence[str]]:
         names, statistic = self.design.names, self.statistic
         if statistic.n_columns > 1:
-            names = (statistic.joiner.format(", ".join(names[:-1]), names[-1]),)
+            names = (statistic.joiner.format(", ".join(names[:-1]), names[-1]) if names[-1] else names[0],)
         return [names, self.group_labels, statistic.components or [""]]
 
     @cached_property

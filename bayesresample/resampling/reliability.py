@@ -33,7 +33,7 @@ def design_doubts(design: Design) -> list[str]:
         raise InputError(
             f"Every stratum has one {unit}, so nothing can vary. Merge strata, or leave out strata=."
         )
-    if (fewest := min(pool.n_units for pool in design.layouts)) < _FEW_UNITS:
+    if (fewest := min(pool.size for pool in design.layouts)) < _FEW_UNITS:
         doubts.append(
             f"With only {fewest} {unit}s in a sample, resampling is unreliable, and its intervals too narrow."
         )

@@ -345,7 +345,7 @@ br.cross_validate(Mean(), br.datasets.iq(), value="math", loss="r2")
         (svm.SVC(), (X, THREE), {"loss": "auc"}, "roc_auc_ovr"),
         (svm.SVC(), (X, THREE), {"loss": "squared_error"}, "the outcome is classes"),
         (svm.SVC(), (X, TEXT), {"loss": "acuracy"}, "Did you mean 'accuracy'"),
-        (svm.SVC(), (X, TEXT), {"loss": "f1"}, "cannot score SVC.*pos_label"),
+        (svm.SVC(), (X, TEXT), {"loss": "precision"}, "cannot score SVC.*pos_label"),
         (svm.SVC(), (X, NUMBER), {}, "has fractions"),
         (svm.SVC(), (X * np.nan, TEXT), {}, "SVC failed on split 1.*NaN"),
         (svm.SVR(), (X, THREE), {}, "a regressor needs numbers"),

@@ -10,8 +10,8 @@ from scipy import special, stats
 
 import bayesresample as br
 from bayesresample.core.declare import declare
+from bayesresample.resampling import standard_errors
 from bayesresample.resampling.binding import bind
-from bayesresample.resampling.bootstrap import standard_errors
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesresample.errors.DegenerateWarning")
 

@@ -5,6 +5,7 @@ import numpy as np
 from bayesresample.errors import InputError
 from bayesresample.models.validation.scores import Scored, from_influences, ratio
 from bayesresample.models.validation.task import Predictions, Task
+from bayesresample.resampling.statistics.ranks import weight_below
 
 
 def auc(task: Task, predictions: Predictions) -> Scored:
@@ -40,14 +41,6 @@ def _ranks(values: np.ndarray, rounding: float) -> np.ndarray:
     return np.cumsum(np.diff(distinct, prepend=distinct[0]) > rounding * np.abs(distinct))[which]
 
 
-def _weight_below(values: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weight of the others that lies below each value, with ties counted as half."""
-    order = np.argsort(others)
-    running = np.append(0, np.cumsum(weights[order]))
-    left, right = (np.searchsorted(others[order], values, side) for side in ("left", "right"))
-    return (running[left] + running[right]) / 2
-
-
 def _by_set(
     is_one: np.ndarray, ranks: np.ndarray, weights: np.ndarray, sets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -58,8 +51,8 @@ def _by_set(
     keys = sets * float(len(ranks) + 1) + ranks
     zeros_before, ones_so_far = np.cumsum(zeros) - zeros, np.cumsum(ones)
     wins = np.empty(len(ranks))
-    wins[is_one] = _weight_below(keys[is_one], keys[is_zero], weights[is_zero]) - zeros_before[sets[is_one]]
-    wins[is_zero] = ones_so_far[sets[is_zero]] - _weight_below(keys[is_zero], keys[is_one], weights[is_one])
+    wins[is_one] = weight_below(keys[is_one], keys[is_zero], weights[is_zero]) - zeros_before[sets[is_one]]
+    wins[is_zero] = ones_so_far[sets[is_zero]] - weight_below(keys[is_zero], keys[is_one], weights[is_one])
     areas = ratio(np.bincount(sets, weights * wins * is_one), ones * zeros)
     rivals = np.where(is_one, zeros[sets], ones[sets])
     return areas, weights * ratio(wins - areas[sets] * rivals, (ones * zeros)[sets])

@@ -15,8 +15,10 @@ from bayesresample.models.validation.auc import auc
 from bayesresample.models.validation.inputs import kind_of
 from bayesresample.models.validation.outcome import Outcome, Suits
 from bayesresample.models.validation.scorers import Scorer, mean_over_splits
-from bayesresample.models.validation.scores import Scored, mean_over_rows
+from bayesresample.models.validation.scores import Scored, mean_of_statistic, mean_over_rows
 from bayesresample.models.validation.task import Predictions, Task
+from bayesresample.resampling.statistics import scores
+from bayesresample.resampling.statistics.smooth import Smooth
 
 # One confident mistake would otherwise make a score infinite. scikit-learn has the same floor.
 _LEAST_CHANCE = float(np.finfo(float).eps)
@@ -30,6 +32,7 @@ class Loss:
     score: Callable[[str, Task, Predictions], Scored]  # of a model, by its label
     suits: Suits = None
     scorer: Scorer | None = None  # if fitted estimators are to be scored themselves
+    two_classes: bool = False
 
 
 def _squared_error(outcome: Outcome, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
@@ -80,16 +83,30 @@ def _by_row(label: str, formula: Callable[..., np.ndarray], needs: functions.Nee
     return Loss(label, False, needs, score, suits)
 
 
+def _of_classes(statistic: Smooth) -> Loss:
+    def score(_: str, task: Task, predictions: Predictions) -> Scored:
+        return mean_of_statistic(task, statistic, task.outcome.likeliest(predictions.values))
+
+    return Loss(statistic.name, True, "class", score, "classes", two_classes=statistic is scores.F1)
+
+
+RMSE = Loss(
+    "rmse", False, "number", lambda _, task, own: mean_of_statistic(task, scores.RMSE, own.values), "numbers"
+)
+ACCURACY, F1 = _of_classes(scores.ACCURACY), _of_classes(scores.F1)
 SQUARED_ERROR = _by_row("squared_error", _squared_error, "number", "numbers")
 ABSOLUTE_ERROR = _by_row("absolute_error", _absolute_error, "number", "numbers")
 DEVIANCE = _by_row("deviance", _deviance, "probability", "counts")
 LOG_LOSS = _by_row("log_loss", _log_loss, "probability", "classes")
 BRIER = _by_row("brier", _brier, "probability", "classes")
 ERROR_RATE = _by_row("error_rate", _error_rate, "class", "classes")
-AUC = Loss("auc", True, "rank", lambda _, task, predictions: auc(task, predictions), "classes")
+AUC = Loss(
+    "auc", True, "rank", lambda _, task, predictions: auc(task, predictions), "classes", two_classes=True
+)
 
 _LOSSES = {
-    own.label: own for own in (SQUARED_ERROR, ABSOLUTE_ERROR, DEVIANCE, LOG_LOSS, BRIER, ERROR_RATE, AUC)
+    own.label: own
+    for own in (SQUARED_ERROR, ABSOLUTE_ERROR, DEVIANCE, LOG_LOSS, BRIER, ERROR_RATE, AUC, RMSE, ACCURACY, F1)
 }
 _OTHER_NAMES = {
     "squared": SQUARED_ERROR,
@@ -164,9 +181,11 @@ def default_loss(outcome: Outcome, models: Mapping[str, Any]) -> Loss:
 def check_suits(loss: Loss, outcome: Outcome) -> None:
     if loss.suits == "numbers" and outcome.shape:
         raise InputError(f'loss={loss.label!r} scores numbers, but the outcome is classes. Use "error_rate".')
-    if loss.needs == "rank" and outcome.shape:
-        raise InputError(f'loss={loss.label!r} is for two classes. For more, use "roc_auc_ovr".')
-    is_shares = outcome.family is families.BINOMIAL and loss.needs != "rank"
+    if loss.two_classes and outcome.shape:
+        raise InputError(
+            f'loss={loss.label!r} is for two classes. For more, use "roc_auc_ovr" or "f1_macro".'
+        )
+    is_shares = outcome.family is families.BINOMIAL and not (loss.two_classes or loss is ACCURACY)
     if loss.suits == "classes" and outcome.labels is None and not is_shares:
         raise InputError(
             f'loss={loss.label!r} scores classes, such as a 0/1 outcome. Pass family="binomial", or use a '

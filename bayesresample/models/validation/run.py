@@ -55,6 +55,7 @@ def cross_validate(
     strata: Any = None,
     time: Any = None,
     weights: Any = None,
+    frequency: Any = None,
     missing: Literal["raise", "drop"] = "raise",
     rebalance: Any = None,
     rng: Rng = None,
@@ -89,7 +90,7 @@ def cross_validate(
     cluster, strata, time
         Rows that stay together, which are a splitter's groups; labels to spread evenly, beside the
         outcome's classes; and a column of times, by which each fold is predicted from earlier rows only.
-    weights, missing, rebalance
+    weights, frequency, missing, rebalance
         As for `regression`. Weights count in both fitting and scoring. Only training rows are rebalanced,
         and predictions are corrected.
     rng
@@ -120,9 +121,12 @@ def cross_validate(
     used = [*target, *(name for formula in formulas.values() for name in formula.columns)]
     used += mentioned_columns(str(balancing["by"]), data.table.columns) if balancing else []
     extras = {"weights": weights, "time": time, "cluster": cluster, "strata": strata}
-    rows = complete_rows(
-        data.table, list(dict.fromkeys(used)), extras, cluster=cluster, strata=strata, missing=missing
-    )
+    if frequency is not None and not isinstance(folds, int | str):
+        raise InputError(
+            "A splitter numbers the table's rows, and cannot part the copies that frequency= makes."
+        )
+    design = {"cluster": cluster, "strata": strata, "frequency": frequency, "missing": missing}
+    rows = complete_rows(data.table, list(dict.fromkeys(used)), extras, expand=True, **design)
 
     suits = chosen.suits if chosen else None
     first = next((formula_model(formula, rows, family, suits) for formula in formulas.values()), None)
@@ -136,7 +140,7 @@ def cross_validate(
     chosen = chosen or losses.default_loss(outcome, given)
     losses.check_suits(chosen, outcome)
 
-    x = data.predictors(target, (cluster, time, weights))
+    x = data.predictors(target, (cluster, time, weights, frequency))
     splits = _folds(folds, repeats, test_size, x, outcome, rows, len(data.table), seed)
     balancer = balancer_for(balancing, rows.table, outcome.y, target, seed) if balancing else None
     task = Task(outcome, x, rows.positions, rows.design.pools[0], splits, balancer, runner, seed)

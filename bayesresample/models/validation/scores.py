@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesresample.core.design import Pool
 from bayesresample.models.validation.task import Task
+from bayesresample.resampling.draws import Draw
+from bayesresample.resampling.statistics.smooth import Smooth
 
 # Further repeats would say little more about the error.
 JACKKNIFED_REPEATS = 3
@@ -47,6 +50,27 @@ def mean_over_rows(
     shares = weights * folds.times_tested
     score = totals.sum() / shares.sum()
     return from_influences(task, score, np.concatenate(by_split), (totals - score * shares) / shares.sum())
+
+
+def mean_of_statistic(task: Task, statistic: Smooth, predicted: np.ndarray) -> Scored:
+    """The mean over the test sets of a statistic of observed and predicted values. Single rows are pooled."""
+    y, weights = task.outcome.y, task.outcome.weights
+    tests = [(rows, predicted[at, rows]) for at, rows in task.folds.tested()]
+    if pooled := all(len(rows) == 1 for rows, _ in tests):
+        tests = [
+            (np.flatnonzero(fold >= 0), own[fold >= 0])
+            for fold, own in zip(task.folds.fold, predicted, strict=True)
+        ]
+    values, influences = [], np.zeros(len(y))
+    for rows, own in tests:
+        pool = Pool((y[rows], own * 1.0), None, np.array([0, len(rows)]), weights=weights[rows])
+        with np.errstate(all="ignore"):
+            values.append(statistic.finish([statistic.reduce(Draw.whole(pool), (0, 1))])[0])
+            if len(rows) > 1:
+                without = statistic.finish([statistic.leave_one_out(pool, (0, 1))])
+                influences[rows] += np.nan_to_num(without.mean() - without) * (1 - 1 / len(rows))
+    by_split = np.full(len(task.folds), np.nan) if pooled else np.nan_to_num(values)
+    return from_influences(task, float(np.nan_to_num(values).mean()), by_split, influences / len(values))
 
 
 def from_pseudo_values(task: Task, score: float, by_split: np.ndarray, repeats: list[np.ndarray]) -> Scored:

@@ -10,10 +10,10 @@ from bayesresample.core.parallel import Runner
 from bayesresample.core.posterior import Posterior
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import DegenerateWarning, InputError, warn
-from bayesresample.resampling import reliability
+from bayesresample.resampling import reliability, shortcuts
 from bayesresample.resampling.binding import bind, declare_for
 from bayesresample.resampling.estimator import MOST_STORED, Estimator
-from bayesresample.resampling.schemes.units import Dirichlet
+from bayesresample.resampling.schemes.plan import Plan
 
 
 def bayesian_bootstrap(
@@ -22,6 +22,7 @@ def bayesian_bootstrap(
     *,
     draws: int = 10_000,
     contrast: str | None = "auto",
+    shortcut: bool = True,
     rng: Rng = None,
     workers: int | None = None,
     progress: bool | None = None,
@@ -47,20 +48,25 @@ def bayesian_bootstrap(
     """
     total = check_count("draws", draws, 2, MOST_STORED)
     seed = resolve_seed(rng)
-    estimator = bind(declare_for(data, statistic, False, **design), statistic, contrast)
+    estimator = bind(
+        shortcuts.with_many_counts_expanded(declare_for(data, statistic, False, **design)),
+        statistic,
+        contrast,
+    )
     if not (chosen := estimator.statistic).takes_weights:
         raise InputError(
             f"The Bayesian bootstrap weights the rows, and {chosen.name} has no weights parameter. Add one, "
             "as numpy.average has, or name a built-in statistic. Resampling by the weights would overstate "
             "the spread."
         )
-    return dirichlet_posterior(estimator, total, seed, Runner(workers, progress))
+    estimator, plan = shortcuts.for_bootstrap(estimator, total, seed, shortcut, bayesian=True)
+    return dirichlet_posterior(estimator, plan, seed, Runner(workers, progress))
 
 
-def dirichlet_posterior(estimator: Estimator, total: int, seed: int, runner: Runner) -> Posterior:
+def dirichlet_posterior(estimator: Estimator, plan: Plan, seed: int, runner: Runner) -> Posterior:
     reliability.check_estimate(estimator)
     notes = [*estimator.design.notes, *reliability.design_doubts(estimator.design)]
-    values = estimator.replicate(Dirichlet(estimator.design, total, seed), runner, "Drawing weights")
+    values = estimator.resampled.replicate(plan, runner, "Drawing weights")
     notes += reliability.failure_doubts(values, "draws")
     values = values[~np.isnan(values).any(axis=1)]
     if (still := np.ptp(values, axis=0) <= 1e-15 * np.abs(estimator.estimate)).any():
@@ -71,5 +77,5 @@ def dirichlet_posterior(estimator: Estimator, total: int, seed: int, runner: Run
         method="bayesian_bootstrap",
         seed=seed,
         heading=f"Bayesian bootstrap of the {estimator.title} ({estimator.design.describe()})",
-        notes=notes,
+        notes=notes + shortcuts.shortcut_told(plan.shortcut),
     )

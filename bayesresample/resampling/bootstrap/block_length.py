@@ -1,16 +1,18 @@
 """The automatic block length for time series."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from bayesresample.core.design import Design
 from bayesresample.core.parallel import Runner
 from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.jackknife.leaving_out import leave_one_out
 
 # The dependence is measured on at most this many leading rows, as a callable is called once for each.
-_STRETCH = 10_000
+STRETCH = 10_000
 
 
 def optimal_length(series: np.ndarray, stationary: bool) -> float:
@@ -34,23 +36,21 @@ def optimal_length(series: np.ndarray, stationary: bool) -> float:
     return min(length, 3 * math.sqrt(n), n / 3)
 
 
-def automatic_lengths(estimator: Estimator, stationary: bool, runner: Runner) -> list[int]:
+def leading_influences(estimator: Estimator, runner: Runner) -> Iterator[np.ndarray]:
+    """For each independent series, the statistic without each of its first rows."""
+    design = estimator.design
+    leading = design.taking(np.sort(np.concatenate([rows[:STRETCH] for rows in design.group_rows])))
+    return (leave_one_out(replace(estimator, design=leading), groups, runner) for groups in design.blocks)
+
+
+def automatic_lengths(design: Design, influences: Iterable[np.ndarray], stationary: bool) -> list[int]:
     """A length for each independent series, from the dependence of the rows' influence on the statistic.
 
     For a mean the influences are the values. For an SD they are the squares, which in returns are
     dependent although the values are not.
     """
-    design = estimator.design
-    rows = np.sort(np.concatenate([rows[:_STRETCH] for rows in design.group_rows]))
-    leading = replace(
-        design,
-        columns=tuple(column[rows] for column in design.columns),
-        group=None if design.group is None else design.group[rows],
-        unit=None if design.unit is None else design.unit[rows],
-    )
     lengths = []
-    for groups, pool in zip(design.blocks, design.layouts, strict=True):
-        influences = leave_one_out(replace(estimator, design=leading), groups, runner)
-        length = max(optimal_length(series, stationary) for series in influences.T)
-        lengths.append(max(1, math.ceil(length * (pool.n_units / len(influences)) ** (1 / 3))))
+    for own, pool in zip(influences, design.layouts, strict=True):
+        length = max(optimal_length(series, stationary) for series in own.T)
+        lengths.append(max(1, math.ceil(length * (pool.n_units / len(own)) ** (1 / 3))))
     return lengths

@@ -41,5 +41,5 @@ def unstudentized_method(estimator: Estimator, plan: Plan, component: int) -> st
 
 
 def _declared(estimator: Estimator, component: int) -> tuple[bool, str]:
-    statistic = estimator.statistic
+    statistic = estimator.resampled.statistic
     return statistic.default_interval(component % len(statistic.components or "1"))

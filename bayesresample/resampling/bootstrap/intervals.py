@@ -84,7 +84,7 @@ class Question:
     def _within_possible_range(self, interval: Interval) -> Interval:
         estimator = self.run.estimator
         design = estimator.design.source or estimator.design
-        if not (estimator.is_mean and all(map(is_binary, design.columns))):
+        if not (estimator.is_mean and (estimator.statistic.scores or all(map(is_binary, design.columns)))):
             return interval
         least = -1.0 if design.n_groups > 1 and estimator.contrast else 0.0
         return replace(interval, low=max(interval.low, least), high=min(interval.high, 1.0))
@@ -140,8 +140,10 @@ class Question:
             return float(replicates.mean())
         if estimator.statistic.scale and not isinstance(plan, Wild):
             # That world's variance divides by n.
-            population = [Draw(draw.pool, draw.weights, observation=0.0) for draw in estimator.whole]
-            return float(estimator.evaluate(population)[0, self.component])
+            population = [
+                Draw(draw.pool, draw.weights, observation=0.0) for draw in estimator.resampled.whole
+            ]
+            return float(estimator.resampled.evaluate(population)[0, self.component])
         return self._estimate
 
     def _studentized(self) -> tuple[Limit, str]:

@@ -10,12 +10,13 @@ from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Purpose
 from bayesresample.errors import InputError
 from bayesresample.resampling.bootstrap.default_interval import default_method
-from bayesresample.resampling.bootstrap.standard_errors import nested_errors, with_formula_errors
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.jackknife.leaving_out import Skew, skew, small_sample_terms
+from bayesresample.resampling.schemes.counts import usual_plan
 from bayesresample.resampling.schemes.plan import Plan
 from bayesresample.resampling.schemes.units import Blocks, Ordinary
+from bayesresample.resampling.standard_errors import nested_errors, with_formula_errors
 from bayesresample.resampling.ties import tie_tolerance
 
 
@@ -34,7 +35,7 @@ class BootstrapRun:
     def error_source(self) -> str:
         if self.variance is not None:
             return "given variance"
-        return "formula" if self.estimator.statistic.has_error_formula else "nested bootstrap"
+        return "formula" if self.estimator.resampled.statistic.has_error_formula else "nested bootstrap"
 
     @cached_property
     def default_methods(self) -> list[str]:
@@ -43,27 +44,27 @@ class BootstrapRun:
 
     @cached_property
     def _inner(self) -> Ordinary:
-        return Ordinary(self.estimator.design, 0, self.seed, Purpose.INNER_RESAMPLES)
+        return Ordinary(self.plan.design, 0, self.seed, Purpose.INNER_RESAMPLES)
 
     def _with_formula_errors(self, draws: Sequence[Draw]) -> np.ndarray:
-        return with_formula_errors(self.estimator, draws)
+        return with_formula_errors(self.estimator.resampled, draws)
 
     def _with_errors(self, draws: Sequence[Draw], first: int) -> np.ndarray:
         if self.error_source == "formula":
             return self._with_formula_errors(draws)
         if self.variance is None:
-            errors = nested_errors(self.estimator, draws, first, self._inner, self.n_inner)
+            errors = nested_errors(self.estimator.resampled, draws, first, self._inner, self.n_inner)
         else:
             with np.errstate(invalid="ignore"):
                 errors = np.sqrt(variance_of_contrast(self.estimator, self.variance, draws))
-        return np.hstack([self.estimator.evaluate(draws), errors])
+        return np.hstack([self.estimator.resampled.evaluate(draws), errors])
 
     @cached_property
     def _studentized_run(self) -> list[np.ndarray]:
         gathered = self.error_source != "formula"
         if self.error_source == "nested bootstrap" and not self.plan.resamples_units:
             raise InputError("To studentize under this scheme, pass variance= to bootstrap.")
-        driver, plan = self.variance or self.estimator, self.plan.for_pivots
+        driver, plan = self.variance or self.estimator.resampled, self.plan.for_pivots
         both = driver.run(
             lambda block: self._with_errors(plan.draws(block, gathered), block.start),
             plan,
@@ -78,7 +79,7 @@ class BootstrapRun:
         # Where it can, one pass gives their standard errors too.
         if "studentized" in self.default_methods and not self.plan.rescaled:
             return self._studentized_run[0]
-        return self.estimator.replicate(self.plan, self.runner)
+        return self.estimator.resampled.replicate(self.plan, self.runner)
 
     @cached_property
     def _defined(self) -> np.ndarray | slice:
@@ -97,9 +98,14 @@ class BootstrapRun:
     @cached_property
     def errors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The standard error of the estimate; and the replicates to studentize, with theirs."""
+        if self.error_source == "nested bootstrap" and self.plan.design.frequency is not None:
+            # Resampling within a resample needs its units one by one.
+            design = self.estimator.design.expanded()
+            plain = replace(self.estimator, design=design, proxy=None)
+            return replace(self, estimator=plain, plan=usual_plan(design, self.plan.total, self.seed)).errors
         # The estimate's own error scales the whole interval, so a nested one gets many more resamples.
         careful = replace(self, n_inner=max(self.n_inner, 2000))
-        own = careful._with_errors(self.estimator.whole, -1)[0, len(self.estimator.labels) :]
+        own = careful._with_errors(self.estimator.resampled.whole, -1)[0, len(self.estimator.labels) :]
         values, errors = self._studentized_run
         defined = ~np.isnan(values).any(axis=1)
         return (own, values, errors) if defined.all() else (own, values[defined], errors[defined])
@@ -121,7 +127,7 @@ class BootstrapRun:
     @cached_property
     def skew(self) -> Skew:
         if self.plan.resamples_units:
-            found = skew(self.estimator, self.seed, self.runner, self.tolerance)
+            found = skew(self.estimator.resampled, self.seed, self.runner, self.tolerance)
             return replace(found, inflation=np.ones_like(found.df)) if self.plan.rescaled else found
         sizes = self.estimator.design.stratum_sizes
         if isinstance(self.plan, Blocks):

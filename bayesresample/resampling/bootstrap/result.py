@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesresample.core.checks import check_choice
-from bayesresample.core.intervals import Interval
+from bayesresample.core.intervals import Interval, Numbers
 from bayesresample.core.result import Estimates
 from bayesresample.errors import DegenerateWarning, warn
 from bayesresample.resampling.bootstrap.intervals import Question
 from bayesresample.resampling.bootstrap.replicates import BootstrapRun
 from bayesresample.resampling.schemes.units import Blocks
+from bayesresample.resampling.shortcuts import shortcut_told
+from bayesresample.resampling.standard_errors import design_effects
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -68,6 +70,16 @@ class BootstrapResult(Estimates):
         """The estimate less its bias."""
         return self.estimate - self.bias
 
+    @cached_property
+    def design_effect(self) -> Numbers:
+        """The variance over that of as many independent rows. NaN where no formula gives that."""
+        return self._labelled(design_effects(self._run.estimator, self._moments[1] ** 2))
+
+    @property
+    def shortcut(self) -> str | None:
+        """What was done in place of plain resampling, because the data are large."""
+        return self._run.plan.shortcut
+
     @property
     def acceleration(self) -> Any:
         """BCa's acceleration, from the jackknife."""
@@ -114,7 +126,9 @@ class BootstrapResult(Estimates):
 
     def _columns(self) -> dict[str, Any]:
         bias, se = self._moments
-        return {"estimate": self._run.estimator.estimate, "se": se, "bias": bias}
+        columns = {"estimate": self._run.estimator.estimate, "se": se, "bias": bias}
+        is_weighted = self._run.estimator.design.weights is not None
+        return columns | ({"design_effect": np.ravel(self.design_effect)} if is_weighted else {})
 
     def plot(self, kind: str = "replicates", *, method: str = "auto", level: float = 0.95) -> "Figure":
         """The replicates beside a normal Q-Q plot or, with ``"intervals"``, error bars."""
@@ -133,4 +147,5 @@ class BootstrapResult(Estimates):
             f"Bootstrap of the {estimator.title}",
             f"{self.n_resamples:,} {self.scheme} resamples of {estimator.design.describe()}{blocks}, seed "
             f"{self.seed}",
+            *shortcut_told(self.shortcut),
         ]

@@ -1,24 +1,26 @@
 """The bootstrap."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from bayesresample.core.checks import check_choice, check_count
 from bayesresample.core.declare import DesignOptions
+from bayesresample.core.design import Design
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import DegenerateWarning, InputError, warn
-from bayesresample.resampling import probes, reliability
+from bayesresample.resampling import probes, reliability, shortcuts
 from bayesresample.resampling.binding import bind, declare_for
-from bayesresample.resampling.bootstrap.block_length import automatic_lengths
+from bayesresample.resampling.bootstrap.block_length import automatic_lengths, leading_influences
 from bayesresample.resampling.bootstrap.default_interval import BINOMIAL
 from bayesresample.resampling.bootstrap.replicates import BootstrapRun
 from bayesresample.resampling.bootstrap.result import BootstrapResult
 from bayesresample.resampling.estimator import MOST_STORED, Estimator
 from bayesresample.resampling.schemes.plan import Plan
-from bayesresample.resampling.schemes.units import Balanced, Blocks, Ordinary, usual_plan
+from bayesresample.resampling.schemes.units import Balanced, Blocks, Ordinary
 from bayesresample.resampling.schemes.values import Parametric, Smoothed, Wild, fitted_to
 
 BLOCK_SCHEMES = ("moving", "circular", "stationary")
@@ -44,6 +46,7 @@ def bootstrap(
     multipliers: str | None = None,
     variance: Any = None,
     n_inner: int = 50,
+    shortcut: bool = True,
     rng: Rng = None,
     workers: int | None = None,
     progress: bool | None = None,
@@ -74,10 +77,13 @@ def bootstrap(
     variance, n_inner
         For studentized intervals: a function, called like the statistic, that gives its variance; or the
         number of nested resamples that estimate it where there is no formula.
+    shortcut
+        Whether, past 50,000 units, counts, order statistics or buckets may be drawn in place of the units.
     rng, workers, progress
         A seed or ``Generator``; cores to use, which never changes the result; and whether to show a bar.
     **design
-        ``value``, ``group``, ``reference``, ``pair``, ``paired``, ``cluster``, ``strata``, ``missing``.
+        ``value``, ``group``, ``reference``, ``pair``, ``paired``, ``cluster``, ``strata``, ``weights``,
+        ``frequency`` and ``missing``.
 
     References
     ----------
@@ -94,24 +100,30 @@ def bootstrap(
     seed = resolve_seed(rng)
     n_inner = check_count("n_inner", n_inner, 2, 100_000)
     runner = Runner(workers, progress)
-    estimator = bind(declare_for(data, statistic, scheme in BLOCK_SCHEMES, **design), statistic, contrast)
-    reliability.check_estimate(estimator)
-    estimator = probes.with_distinct_copies(estimator)
+    declared = declare_for(data, statistic, scheme in BLOCK_SCHEMES, **design)
+    is_usual = scheme in ("ordinary", "cluster")
+    if is_usual and variance is None:
+        declared = shortcuts.with_many_counts_expanded(declared)
+    elif scheme not in BLOCK_SCHEMES:
+        declared = declared.expanded()
+    estimator = probes.with_distinct_copies(bind(declared, statistic, contrast))
     given = {
         "block_length": block_length,
         "bandwidth": bandwidth,
         "distribution": distribution,
         "multipliers": multipliers,
     }
-    plan = _plan(estimator, scheme, total, seed, runner, given)
+    _check_scheme(estimator.design, scheme, given)
+    if is_usual and not estimator.statistic.order_dependent:
+        estimator, plan = shortcuts.for_bootstrap(estimator, total, seed, shortcut and variance is None)
+    else:
+        plan = _plan(estimator, scheme, total, seed, runner, given)
+    reliability.check_estimate(estimator)
     own_variance = None if variance is None else _bind_variance(estimator, variance)
     return summarise(BootstrapRun(estimator, plan, seed, runner, own_variance, n_inner), scheme)
 
 
-def _plan(
-    estimator: Estimator, scheme: str, total: int, seed: int, runner: Runner, given: dict[str, Any]
-) -> Plan:
-    design = estimator.design
+def _check_scheme(design: Design, scheme: str, given: dict[str, Any]) -> None:
     check_choice("scheme", scheme, SCHEMES)
     for option, schemes in _SCHEME_OPTIONS.items():
         if given[option] is not None and scheme not in schemes:
@@ -120,10 +132,17 @@ def _plan(
         raise InputError('scheme="stratified" needs strata=, the column that names them.')
     if scheme == "cluster" and not design.clustered:
         raise InputError('scheme="cluster" needs cluster=, the column that names them.')
+
+
+def _plan(
+    estimator: Estimator, scheme: str, total: int, seed: int, runner: Runner, given: dict[str, Any]
+) -> Plan:
+    design = estimator.design
     if scheme in BLOCK_SCHEMES:
-        return Blocks(
-            design, total, seed, scheme, _block_lengths(estimator, scheme, given["block_length"], runner)
-        )
+        influences = partial(leading_influences, estimator, runner)
+        return block_plan(design, scheme, given["block_length"], total, seed, influences)
+    if estimator.statistic.scores and scheme in ("smoothed", "wild", "parametric"):
+        raise InputError(f"scheme={scheme!r} makes new values, which are no predictions. Use the default.")
     if estimator.statistic.order_dependent and scheme != "parametric":
         raise InputError(f'{estimator.statistic.name} depends on the order of rows. Use scheme="stationary".')
     if scheme == "smoothed":
@@ -132,19 +151,31 @@ def _plan(
         return Parametric(design, total, seed, given["distribution"])
     if scheme == "wild":
         return Wild(design, total, seed, given["multipliers"], fitted_to(design, _wild_fits_line(estimator)))
-    if scheme in ("balanced", "stratified"):
-        return (Balanced if scheme == "balanced" else Ordinary)(design, total, seed)
-    return usual_plan(design, total, seed)
+    return (Balanced if scheme == "balanced" else Ordinary)(design, total, seed)
 
 
-def _block_lengths(estimator: Estimator, scheme: str, length: int | None, runner: Runner) -> list[int]:
-    design = estimator.design
-    if not design.is_plain:
-        raise InputError("A block scheme takes whole series in time order. Leave out cluster= and strata=.")
+def block_plan(
+    design: Design,
+    scheme: str,
+    length: int | None,
+    total: int,
+    seed: int,
+    influences: Callable[[], Iterable[np.ndarray]],
+) -> Blocks:
+    """``influences`` gives those of each series' leading rows, (row, component), for the automatic length."""
+    if design.clustered or design.stratum is not None or design.domains:
+        raise InputError(
+            "A block scheme takes whole series in time order. Leave out cluster= and strata=, and any "
+            "weights= of groups."
+        )
+    if design.frequency is not None:
+        raise InputError("Rows with a frequency= have no order in time. Leave out the block scheme.")
     if length is None:
-        return automatic_lengths(estimator, scheme == "stationary", runner)
-    most = min(pool.n_units for pool in design.layouts) // 2
-    return [check_count("block_length", length, most=most)] * len(design.layouts)
+        lengths = automatic_lengths(design, influences(), scheme == "stationary")
+    else:
+        most = min(pool.n_units for pool in design.layouts) // 2
+        lengths = [check_count("block_length", length, most=most)] * len(design.layouts)
+    return Blocks(design, total, seed, scheme, lengths)
 
 
 def _wild_fits_line(estimator: Estimator) -> bool:

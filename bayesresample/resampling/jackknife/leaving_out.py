@@ -1,6 +1,7 @@
 """The statistic with units left out: the jackknife's values, and what BCa takes from them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -30,14 +31,16 @@ class InOneBlock(Plan):
 
 
 class LeaveOut(InOneBlock):
-    """Replicate r leaves out the units whose ``part`` is r."""
+    """Replicate r leaves out the units whose ``part`` is r, or one of each where they are repeated."""
 
     def __init__(self, design: Design, groups: list[int], part: np.ndarray) -> None:
         super().__init__(design, int(part.max()) + 1, groups)
         self.part = part
 
     def draws(self, block: slice, gathered: bool) -> list[Draw]:
-        return self.weighted((self.part != np.arange(block.start, block.stop)[:, None]).view(np.uint8))
+        kept = (self.part != np.arange(block.start, block.stop)[:, None]).view(np.uint8)
+        counts = self.design.pools[self.groups[0]].counts
+        return self.weighted(kept if counts is None else counts - 1 + kept)
 
 
 def _by_shortcut(estimator: Estimator, groups: list[int]) -> np.ndarray | None:
@@ -58,13 +61,19 @@ def leave_one_out(estimator: Estimator, groups: list[int], runner: Runner) -> np
     return estimator.replicate(LeaveOut(estimator.design, groups, units), runner, "Jackknife")
 
 
-def within_strata(values: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each value's stratum mean and stratum size, both shaped like a column or the values."""
-    sizes, first = bounds[1:] - bounds[:-1], values[bounds[:-1]]
+def within_strata(
+    values: np.ndarray, bounds: np.ndarray, counts: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each value's stratum mean and stratum size, shaped like the values and like a column.
+
+    ``counts`` says how often each value occurs.
+    """
+    lengths, first = np.diff(bounds), values[bounds[:-1]]
+    sizes = lengths if counts is None else np.add.reduceat(counts, bounds[:-1])
     # Means are taken about a member, so that equal values give exactly that value.
-    offsets = values - first.repeat(sizes, axis=0)
-    means = first + np.add.reduceat(offsets, bounds[:-1]) / sizes[:, None]
-    return means.repeat(sizes, axis=0), sizes.repeat(sizes)[:, None]
+    offsets = values - first.repeat(lengths, axis=0)
+    totals = np.add.reduceat(offsets if counts is None else offsets * counts[:, None], bounds[:-1])
+    return (first + totals / sizes[:, None]).repeat(lengths, axis=0), sizes.repeat(lengths)[:, None]
 
 
 @dataclass(frozen=True)
@@ -119,20 +128,21 @@ def skew(estimator: Estimator, seed: int, runner: Runner, tolerance: np.ndarray)
     influences, all_bounds, sizes, weights = [], [], [], []
     for groups, pool in zip(estimator.design.blocks, estimator.design.layouts, strict=True):
         bounds, used = pool.strata, np.arange(len(pool.strata) - 1)
-        if pool.n_units <= _EXACT_UP_TO[estimator.statistic.compiled]:
+        if pool.n_units <= _EXACT_UP_TO[estimator.statistic.compiled] or pool.counts is not None:
             values = leave_one_out(estimator, groups, runner)
         elif (shortcut := _by_shortcut(estimator, groups)) is not None:
             values = shortcut
         else:
             values, bounds, used = _in_random_parts(estimator, groups, seed, runner)
-        n_parts = len(values) * (len(pool.strata) - 1) / len(used)
+        each = 1 if pool.counts is None else pool.counts[:, None]
+        share = len(used) / len(pool.sizes)
+        n_parts = (len(values) if pool.counts is None else pool.size) / share
         with np.errstate(all="ignore"):
-            means, counts = within_strata(values, bounds)
-            influence = np.where(counts > 1, (means - values) * (1 - 1 / n_parts), 0)
-        influences.append(influence)
+            means, counts = within_strata(values, bounds, pool.counts)
+            influences.append(np.where(counts > 1, (means - values) * (1 - 1 / n_parts), 0))
         all_bounds.append(bounds)
-        sizes.append(np.diff(pool.strata)[used])
-        weights.append((len(pool.strata) - 1) / len(used))
+        sizes.append(pool.sizes[used])
+        weights.append(each / share)
     return _skew_from(influences, all_bounds, np.concatenate(sizes), weights, tolerance)
 
 
@@ -140,7 +150,7 @@ def _skew_from(
     influences: list[np.ndarray],
     bounds: list[np.ndarray],
     sizes: np.ndarray,
-    weights: list[float],
+    weights: list[Any],
     tolerance: np.ndarray,
 ) -> Skew:
     largest = np.max([np.abs(influence).max(axis=0) for influence in influences], axis=0)
@@ -150,7 +160,7 @@ def _skew_from(
         second, third = (
             np.concatenate(
                 [
-                    w * np.add.reduceat(s * s * (s if cube else 1), b[:-1])
+                    np.add.reduceat(w * s * s * (s if cube else 1), b[:-1])
                     for s, b, w in zip(scaled, bounds, weights, strict=True)
                 ]
             )

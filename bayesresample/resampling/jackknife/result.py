@@ -10,10 +10,11 @@ import numpy as np
 
 from bayesresample.core.checks import check_choice
 from bayesresample.core.design import Design
-from bayesresample.core.intervals import Interval, around, interval_from
+from bayesresample.core.intervals import Interval, Numbers, around, interval_from
 from bayesresample.core.result import Estimates
 from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.jackknife.leaving_out import small_sample_terms, within_strata
+from bayesresample.resampling.standard_errors import design_effects
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,8 +34,13 @@ class Deletions:
         return self.design.stratum_sizes
 
     @cached_property
+    def _counts(self) -> np.ndarray | None:
+        counts = [pool.counts for pool in self.design.layouts if pool.counts is not None]
+        return np.concatenate(counts) if counts else None
+
+    @cached_property
     def means(self) -> tuple[np.ndarray, np.ndarray]:
-        return within_strata(self.values, self.bounds)
+        return within_strata(self.values, self.bounds, self._counts)
 
     @property
     def _factors(self) -> np.ndarray:
@@ -44,7 +50,8 @@ class Deletions:
     def variances(self) -> np.ndarray:
         """Each stratum's share, (stratum, component), about its sample's mean, as in R's survey."""
         samples = np.cumsum([0, *(len(pool.strata) - 1 for pool in self.design.layouts)])
-        squares = (self.values - within_strata(self.values, self.bounds[samples])[0]) ** 2
+        squares = (self.values - within_strata(self.values, self.bounds[samples], self._counts)[0]) ** 2
+        squares *= 1 if self._counts is None else self._counts[:, None]
         return self._factors * np.add.reduceat(squares / self.means[1], self.bounds[:-1])
 
     def bias(self, estimate: np.ndarray) -> np.ndarray:
@@ -106,6 +113,11 @@ class JackknifeResult(Estimates):
         """The estimate less its bias."""
         return self.estimate - self.bias
 
+    @cached_property
+    def design_effect(self) -> Numbers:
+        """The variance over that of as many independent rows. NaN where no formula gives that."""
+        return self._labelled(design_effects(self._estimator, self._variance))
+
     @property
     def contrast(self) -> str | None:
         return self._estimator.direction
@@ -153,7 +165,9 @@ class JackknifeResult(Estimates):
             "se": self._variance**0.5,
             "bias": self._bias,
             "corrected": estimate - self._bias,
-        }
+        } | (
+            {} if self._estimator.design.weights is None else {"design_effect": np.ravel(self.design_effect)}
+        )
 
     def _interval(self, component: int, method: str, level: float, alternative: str) -> Interval:
         check_choice("method", method, ("auto", "student"))

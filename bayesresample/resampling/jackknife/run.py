@@ -50,7 +50,10 @@ def jackknife(
     >>> br.jackknife([1, 2, 3, 4, 10], "mean").influence.round(6).tolist()
     [-3.0, -2.0, -1.0, 0.0, 6.0]
     """
-    estimator = bind(declare_for(data, statistic, False, **design), statistic, contrast)
+    declared = declare_for(data, statistic, False, **design)
+    estimator = bind(
+        declared if delete == 1 or declared.clustered else declared.expanded(), statistic, contrast
+    )
     total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
     return jackknife_of(estimator, delete, total, resolve_seed(rng), Runner(workers, progress))
 
@@ -66,12 +69,12 @@ def jackknife_of(
     reliability.check_estimate(estimator)
     design, estimate = estimator.design, estimator.estimate
     notes = [*design.notes, *reliability.design_doubts(design)] if told is None else list(told)
-    sizes = design.stratum_sizes
-    delete = check_count("delete", delete, most=max(sizes.min() - 1, 1))
+    sizes, lengths = design.stratum_sizes, np.concatenate([np.diff(pool.strata) for pool in design.layouts])
+    delete = check_count("delete", delete, most=max(int(sizes.min()) - 1, 1))
     values = np.concatenate([reweighted_values(estimator, groups, runner) for groups in design.blocks])
     if sizes.min() == 1:
-        values[np.repeat(sizes, sizes) == 1] = estimate
-    singles = Deletions(_checked(values, design), np.concatenate([[0], sizes.cumsum()]), design, 1)
+        values[np.repeat(sizes, lengths) == 1] = estimate
+    singles = Deletions(_checked(values, design), np.append(0, lengths.cumsum()), design, 1)
     subsets, sampled = singles, False
     if delete > 1:
         subsets, sampled = _without_subsets(estimator, delete, n_resamples, seed, runner)
@@ -93,7 +96,7 @@ def _checked(values: np.ndarray, design: Design) -> np.ndarray:
 def _statistic_doubts(estimator: Estimator, variance: np.ndarray, delete: int) -> list[str]:
     statistic, found = estimator.statistic, []
     if not statistic.smooth and delete == 1 and not estimator.design.clustered:
-        enough = math.ceil(math.sqrt(min(pool.n_units for pool in estimator.design.layouts)))
+        enough = math.ceil(math.sqrt(min(pool.size for pool in estimator.design.layouts)))
         found.append(
             f"Leaving out one unit gives an unreliable SE for the {statistic.name}, however large the "
             f"sample. Pass delete={enough} or more, or use bootstrap."

@@ -20,12 +20,12 @@ class _Reweighted(InOneBlock):
     bytes_per_row = 8
 
     def draws(self, block: slice, gathered: bool) -> list[Draw]:
-        sizes = np.diff(self.design.pools[self.groups[0]].strata)
-        stratum = np.repeat(np.arange(len(sizes)), sizes)
-        own = stratum[block, None]
-        weights = np.where(stratum == own, sizes[own] / np.maximum(sizes[own] - 1, 1), 1.0)
-        weights[np.arange(len(own)), np.arange(block.start, block.stop)] = sizes[own[:, 0]] == 1
-        return self.weighted(weights)
+        pool = self.design.pools[self.groups[0]]
+        stratum = np.repeat(np.arange(len(pool.sizes)), np.diff(pool.strata))
+        size = pool.sizes[stratum[block], None]
+        left_out = (np.arange(pool.n_units) == np.arange(block.start, block.stop)[:, None]) & (size > 1)
+        factors = np.where(stratum == stratum[block, None], size / np.maximum(size - 1, 1), 1.0)
+        return self.weighted((Draw.whole(pool).chosen - left_out) * factors)
 
 
 class _Swapped(InOneBlock):
@@ -70,7 +70,9 @@ def reweighted_values(estimator: Estimator, groups: list[int], runner: Runner) -
     pool = design.pools[groups[0]]
     if len(pool.strata) == 2:
         return leave_one_out(estimator, groups, runner)
-    if statistic.compiled and pool.n_units * design.n_rows * statistic.cost <= _MOST_WORK:
+    if pool.counts is not None or (
+        statistic.compiled and pool.n_units * design.n_rows * statistic.cost <= _MOST_WORK
+    ):
         return estimator.replicate(_Reweighted(design, pool.n_units, groups), runner, "Jackknife")
     # A function takes no weights, and on many rows the plain values have a shortcut.
     values = leave_one_out(estimator, groups, runner)

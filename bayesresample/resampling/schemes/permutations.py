@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -19,17 +18,29 @@ Arrange = Callable[[np.ndarray, np.ndarray], Arrangements]
 
 
 class Permutation(Plan):
+    """``count`` is how many arrangements there are, and ``exact`` says whether the plan lists them all."""
+
+    def __init__(self, design: Design, total: int, count: float, exact: bool) -> None:
+        super().__init__(design, total)
+        self.count, self.exact = count, exact
+
+    @property
+    @abstractmethod
+    def as_seen(self) -> list[Draw]:
+        """The data themselves, as one more arrangement. A statistic rounds on it as it does on the others."""
+
+
+class OfLabels(Permutation):
     def __init__(self, design: Design, labels: np.ndarray, strata: np.ndarray, arrange: Arrange) -> None:
         self.labels = labels
-        self.arrangements = arrange(labels, strata)
-        super().__init__(design, self.arrangements.total)
+        self.arrangements = found = arrange(labels, strata)
+        super().__init__(design, found.total, found.count, found.exact)
 
     def draws(self, block: slice, gathered: bool) -> list[Draw]:
         return self.arranged(self.arrangements.block(block))
 
     @property
     def as_seen(self) -> list[Draw]:
-        """The data themselves, as one more arrangement. A statistic rounds on it as it does on the others."""
         return self.arranged(self.labels[None])
 
     @abstractmethod
@@ -46,12 +57,12 @@ def pooled(design: Design) -> tuple[Pool, np.ndarray]:
             "assigned within each cluster, pass it as strata=. If the IDs restart in each group, make them "
             "different."
         )
-    pool = design.pool(np.arange(design.n_rows))
+    pool = design.pool()
     groups = design.group if pool.offsets is None else design.group[pool.offsets[:-1]]
     return pool, groups.astype(np.min_scalar_type(design.n_groups))
 
 
-class Regroup(Permutation):
+class Regroup(OfLabels):
     """Deals the units of a pool out to the groups. Only the first ``n_groups`` labels are used."""
 
     def __init__(self, design: Design, pool: Pool, labels: np.ndarray, arrange: Arrange) -> None:
@@ -79,34 +90,28 @@ def within_pairs(design: Design, arrange: Arrange) -> Regroup:
     assert design.unit is not None and design.group is not None
     member = design.unit * design.n_groups + design.group
     order = np.argsort(member, kind="stable")
-    apart = Design(
-        tuple(column[order] for column in design.columns),
-        design.names,
-        design.group[order],
-        design.labels,
-        unit=member[order],
-        stratum=design.unit[order],
-    )
+    apart = design.taking(order, unit=member[order], stratum=design.unit[order])
     return Regroup(design, *pooled(apart), arrange)
 
 
-def sign_flips(design: Design, arrange: Arrange) -> Regroup:
-    """Pairs each unit with its mirror image, and keeps one of the two."""
+def with_mirror_image(design: Design) -> Design:
+    """Each unit, paired with one of the opposite signs."""
     if not design.is_numeric:
         raise InputError("Flipping signs needs numbers. Name a numeric column with value=.")
-    mirrored = replace(
-        design,
-        columns=tuple(np.concatenate([column, 0.0 - column]) for column in design.columns),
-        group=np.repeat([0, 1], design.n_rows),
-        labels=("seen", "mirrored"),
-        unit=np.tile(np.arange(design.n_rows) if design.unit is None else design.unit, 2),
-    )
+    rows, group = np.divmod(np.arange(2 * design.n_rows), 2)
+    columns = tuple(np.stack([column, 0.0 - column], axis=1).ravel() for column in design.columns)
+    unit = rows if design.unit is None else design.unit[rows]
+    return design.taking(rows, columns=columns, group=group, labels=("seen", "mirrored"), unit=unit)
+
+
+def sign_flips(mirrored: Design, arrange: Arrange) -> Regroup:
+    """Keeps either each unit or its mirror image."""
     plan = within_pairs(mirrored, arrange)
-    plan.design = design
+    plan.design = mirrored.taking(mirrored.group_rows[0], group=None, labels=("",))
     return plan
 
 
-class Reorder(Permutation):
+class Reorder(OfLabels):
     """Moves the rows of some columns, within strata, while the others stay in place."""
 
     bytes_per_row = 8

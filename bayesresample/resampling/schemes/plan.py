@@ -23,11 +23,15 @@ class Plan(ABC):
     bytes_per_row: float = 1
     # Raised where each block costs much Python, whatever its length.
     shortest_block = 4
+    # What was done in place of plain resampling, in words.
+    shortcut: str | None = None
     # Set where the variance within a stratum is unbiased, and not (n - 1) / n of that.
     rescaled = False
 
     def __init__(self, design: Design, total: int) -> None:
         self.design, self.total = design, total
+        if design.frequency is not None or design.weights is not None:
+            self.bytes_per_row = 8
 
     @abstractmethod
     def draws(self, block: slice, gathered: bool) -> list[Draw]:

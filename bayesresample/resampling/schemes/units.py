@@ -83,10 +83,6 @@ class Rescaled(Ordinary):
         return Ordinary(self.design, self.total, self.seed)
 
 
-def usual_plan(design: Design, total: int, seed: int) -> Ordinary:
-    return (Ordinary if design.stratum is None else Rescaled)(design, total, seed)
-
-
 class Balanced(Keyed):
     """Every unit appears equally often over all the replicates (Davison, Hinkley and Schechtman, 1986)."""
 

@@ -44,6 +44,10 @@ class MadeValues(Plan):
     def __init__(self, design: Design, total: int, seed: int) -> None:
         if not design.is_numeric:
             raise InputError("This scheme makes new numbers. Name numeric columns with value=.")
+        if design.weights is not None or design.frequency is not None:
+            raise InputError(
+                "This scheme makes new values, which have no weights= or frequency=. Use the default."
+            )
         super().__init__(design, total)
         self.seed = seed
 

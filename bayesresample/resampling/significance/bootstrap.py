@@ -13,18 +13,17 @@ from bayesresample.core.design import Design, Pool
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError
-from bayesresample.resampling import probes, reliability
+from bayesresample.resampling import probes, reliability, shortcuts
 from bayesresample.resampling.binding import bind
-from bayesresample.resampling.bootstrap.standard_errors import with_formula_errors
 from bayesresample.resampling.draws import Draw
-from bayesresample.resampling.estimator import MOST_STORED, Estimator, Evaluate
-from bayesresample.resampling.schemes.arrangements import Arrangements
-from bayesresample.resampling.schemes.permutations import between_groups, pooled
+from bayesresample.resampling.estimator import MOST_STORED, Estimator
+from bayesresample.resampling.schemes.permutations import pooled
 from bayesresample.resampling.schemes.plan import Plan
-from bayesresample.resampling.schemes.units import Keyed, draw_with_replacement, usual_plan
-from bayesresample.resampling.significance.permutation import less_null_value
+from bayesresample.resampling.schemes.units import Keyed, draw_with_replacement
+from bayesresample.resampling.significance.permutation import less_null_value, rearranged
 from bayesresample.resampling.significance.pvalues import check_options
 from bayesresample.resampling.significance.result import Null, TestResult, conclude
+from bayesresample.resampling.standard_errors import with_formula_errors
 from bayesresample.resampling.statistics.catalogue import NAMED
 
 
@@ -37,6 +36,7 @@ def bootstrap_test(
     n_resamples: int = 9999,
     null_value: float = 0.0,
     adjust: str | None = "max-t",
+    shortcut: bool = True,
     rng: Rng = None,
     workers: int | None = None,
     progress: bool | None = None,
@@ -73,32 +73,43 @@ def bootstrap_test(
     total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
     seed = resolve_seed(rng)
     declared = declare(data, **design)
+    declared = shortcuts.with_many_counts_expanded(declared) if null == "means" else declared.expanded()
     runner = Runner(workers, progress)
     # Welch's t is the studentized difference where units are rows, and is quicker to compute.
     studentized = statistic is None and null == "means" and declared.n_groups <= 2 and not declared.is_plain
     usual = "mean" if studentized else _default_statistic(declared)
     estimator = probes.with_distinct_copies(bind(declared, usual if statistic is None else statistic))
     estimator = less_null_value(estimator, null_value, allowed=True)
-    reliability.check_defined(estimator)
     tested = estimator.design
     notes = reliability.design_doubts(tested)
+    plan: Plan
     if null == "means":
-        plan, claim = _shifted(estimator, total, seed, null_value)
-        plan = plan.for_pivots if studentized else plan
+        shifted, claim = _shifted(estimator, null_value)
+        under_null, plan = shortcuts.for_bootstrap(replace(estimator, design=shifted), total, seed, shortcut)
     else:
-        plan = _Pooled(tested, total, seed)
-        claim = "the groups have the same distribution"
+        under_null, plan, claim = (
+            estimator,
+            _Pooled(tested, total, seed),
+            "the groups have the same distribution",
+        )
+    notes += shortcuts.shortcut_told(plan.shortcut)
     if null_value and tested.n_groups > 1:
         claim += f", apart from a shift of {null_value:g}"
+    reliability.check_defined(estimator)
 
-    evaluate: Evaluate = partial(_studentized, estimator) if studentized else estimator.evaluate
-    under = partial(estimator.replicate, runner=runner, evaluate=evaluate)
-    observed = evaluate(estimator.whole)[0] if studentized else estimator.estimate
-    nulls = [Null("shifted bootstrap" if null == "means" else "pooled bootstrap", observed, under(plan))]
+    def evaluate(own: Estimator, draws: Sequence[Draw]) -> np.ndarray:
+        return _studentized(own, draws) if studentized else own.evaluate(draws)
+
+    def under(own: Estimator, plan: Plan) -> np.ndarray:
+        return own.replicate(plan, runner, evaluate=partial(evaluate, own))
+
+    observed = evaluate(estimator, estimator.whole)[0] if studentized else estimator.estimate
+    values = under(under_null.resampled, plan.for_pivots if studentized else plan)
+    nulls = [Null("shifted bootstrap" if null == "means" else "pooled bootstrap", observed, values)]
     if statistic is None and null == "means" and len(tested.blocks) > 1 and tested.stratum is None:
-        permuted = between_groups(tested, partial(Arrangements, n_resamples=total, exact=False, seed=seed))
+        own, permuted = rearranged(estimator, "groups", total, seed, False, shortcut)
         method = "shifted bootstrap, raised by permutation"
-        nulls.append(Null(method, evaluate(permuted.as_seen)[0], under(permuted)))
+        nulls.append(Null(method, evaluate(own, permuted.as_seen)[0], under(own, permuted)))
     named = (
         replace(estimator, statistic=replace(estimator.statistic, name="studentized mean"))
         if studentized
@@ -122,7 +133,7 @@ def _studentized(estimator: Estimator, draws: Sequence[Draw]) -> np.ndarray:
         return np.where(values == 0, 0, values / errors)
 
 
-def _shifted(estimator: Estimator, total: int, seed: int, null_value: float) -> tuple[Plan, str]:
+def _shifted(estimator: Estimator, null_value: float) -> tuple[Design, str]:
     design, statistic = estimator.design, estimator.statistic
     if not design.is_numeric:
         raise InputError(
@@ -146,7 +157,7 @@ def _shifted(estimator: Estimator, total: int, seed: int, null_value: float) -> 
     claim = (
         f"the groups have the same {what}" if design.n_groups > 1 else f"the {what}{within} is {null_value:g}"
     )
-    return usual_plan(replace(design, columns=columns), total, seed), claim
+    return replace(design, columns=columns), claim
 
 
 class _Pooled(Keyed):
@@ -155,6 +166,8 @@ class _Pooled(Keyed):
     def __init__(self, design: Design, total: int, seed: int) -> None:
         if design.n_groups == 1 or design.paired:
             raise InputError('null="distributions" needs independent groups. For pairs use permutation_test.')
+        if design.weights is not None:
+            raise InputError('Groups with sampling weights= cannot be pooled. Use null="means".')
         super().__init__(design, total, seed)
         self.pool, groups = pooled(design)
         if design.stratum is not None and np.median(np.diff(self.pool.strata)) < 10:

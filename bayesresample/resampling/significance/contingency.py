@@ -34,6 +34,7 @@ def contingency_test(
     *,
     value: Hashable | None = None,
     group: Hashable | None = None,
+    frequency: Any = None,
     missing: Literal["raise", "drop"] = "raise",
     n_resamples: int = 9999,
     exact: bool | None = None,
@@ -46,7 +47,8 @@ def contingency_test(
     Parameters
     ----------
     data
-        A table of counts without totals, or a DataFrame of rows whose ``value`` and ``group`` are counted.
+        A table of counts without totals, or a DataFrame of rows whose ``value`` and ``group`` are counted,
+        each as often as ``frequency`` says.
     statistic
         Pearson's ``"chi2"``, the likelihood ratio ``"g"``, or ``"fisher"``, which ranks tables by their
         probability as Fisher's exact test does.
@@ -63,8 +65,8 @@ def contingency_test(
     total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
     seed = resolve_seed(rng)
     notes: tuple[str, ...] = ()
-    if value is not None or group is not None:
-        data, notes = _counted(data, value, group, missing)
+    if value is not None or group is not None or frequency is not None:
+        data, notes = _counted(data, value, group, frequency, missing)
     table = _checked(as_pandas(data))
     margins = Margins.of(table, _CELL_SCORES[statistic])
     expected = np.outer(table.sum(axis=1), table.sum(axis=0) / table.sum())
@@ -106,15 +108,15 @@ def _sampled(margins: Margins, total: int, seed: int, runner: Runner) -> np.ndar
 
 
 def _counted(
-    data: Any, value: Any, group: Any, missing: Literal["raise", "drop"]
+    data: Any, value: Any, group: Any, frequency: Any, missing: Literal["raise", "drop"]
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     if value is None or group is None or isinstance(value, list):
         raise InputError("To count rows, name one column as value= and another as group=.")
-    design = declare(data, value=[value, group], missing=missing)
+    design = declare(data, value=[value, group], frequency=frequency, missing=missing)
     rows, columns = (pd.factorize(column, sort=True)[0] for column in design.columns)
     width = columns.max() + 1
     _check_cells(cells := (rows.max() + 1) * width)
-    return np.bincount(rows * width + columns, minlength=cells).reshape(-1, width), design.notes
+    return np.bincount(rows * width + columns, design.frequency, cells).reshape(-1, width), design.notes
 
 
 def _check_cells(cells: int) -> None:

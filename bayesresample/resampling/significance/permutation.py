@@ -14,11 +14,12 @@ from bayesresample.core.design import Design
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import DegenerateWarning, InputError, warn
-from bayesresample.resampling import reliability
+from bayesresample.resampling import reliability, shortcuts
 from bayesresample.resampling.binding import bind, declare_for
 from bayesresample.resampling.estimator import MOST_STORED, Estimator
 from bayesresample.resampling.schemes import permutations
 from bayesresample.resampling.schemes.arrangements import Arrangements
+from bayesresample.resampling.schemes.counts import Hypergeometric
 from bayesresample.resampling.significance.pvalues import check_options
 from bayesresample.resampling.significance.result import Null, TestResult, conclude
 from bayesresample.resampling.statistics.ranks import midranks
@@ -37,6 +38,7 @@ def permutation_test(
     null_value: float = 0.0,
     contrast: str | None = "auto",
     adjust: str | None = "max-t",
+    shortcut: bool = True,
     rng: Rng = None,
     workers: int | None = None,
     progress: bool | None = None,
@@ -80,6 +82,10 @@ def permutation_test(
     total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
     seed = resolve_seed(rng)
     declared = declare_for(data, statistic, scheme == "order", **design)
+    if declared.weights is not None:
+        raise InputError(
+            "Rows with sampling weights= are not exchangeable, so cannot be permuted. Use bootstrap_test."
+        )
     if scheme == "association" and declared.paired and len(declared.columns) == 1:
         declared = declared.side_by_side()
     estimator = bind(
@@ -87,30 +93,29 @@ def permutation_test(
     )
     scheme = _default_scheme(estimator) if scheme is None else check_choice("scheme", scheme, SCHEMES)
     estimator = less_null_value(estimator, null_value, allowed=scheme in ("groups", "signs"))
-    reliability.check_defined(estimator)
-    arrange = partial(Arrangements, n_resamples=total, exact=exact, seed=seed)
-    if scheme == "association":
-        estimator = _ranked_once(estimator)
-    plan, null = _plan(estimator, scheme, null_value, arrange)
-    if plan.arrangements.count == 1:
+    null = _null(estimator, scheme, null_value)
+    tested, plan = rearranged(estimator, scheme, total, seed, exact, shortcut)
+    observed = tested.evaluate(plan.as_seen)[0]
+    reliability.check_defined(replace(estimator, proxy=tested) if plan.shortcut else estimator)
+    if plan.count == 1:
         raise InputError("Nothing can be rearranged: each stratum holds one group only. Leave out strata=.")
-    notes = []
+    notes = shortcuts.shortcut_told(plan.shortcut)
     two_tailed = alternative == "two-sided" and not estimator.statistic.distance
-    if (least := (1 + two_tailed) / plan.arrangements.count) > 0.05:
-        doubt = f"With {plan.arrangements.count} arrangements the p-value cannot fall below {least:.3g}."
+    if (least := (1 + two_tailed) / plan.count) > 0.05:
+        doubt = f"With {plan.count} arrangements the p-value cannot fall below {least:.3g}."
         notes.append(warn(doubt, DegenerateWarning))
     if declared.stratum is not None and scheme != "signs":
         null += ", within each stratum"
-    values = estimator.replicate(plan, Runner(workers, progress), "Permuting")
+    values = tested.replicate(plan, Runner(workers, progress), "Permuting")
     return conclude(
         estimator,
-        [Null("permutation", estimator.evaluate(plan.as_seen)[0], values)],
+        [Null("permutation", observed, values)],
         alternative,
         adjust,
         notes,
         heading=f"Permutation test of the {estimator.title} ({estimator.design.describe()})",
         null=null,
-        exact=plan.arrangements.exact,
+        exact=plan.exact,
         seed=seed,
     )
 
@@ -169,26 +174,20 @@ def less_null_value(estimator: Estimator, null_value: float, allowed: bool) -> E
     )
 
 
-def _plan(
-    estimator: Estimator, scheme: str, null_value: float, arrange: permutations.Arrange
-) -> tuple[permutations.Permutation, str]:
-    """The rearrangements, and the null that they stand for."""
+def _null(estimator: Estimator, scheme: str, null_value: float) -> str:
+    """What the rearrangements stand for, if the scheme suits the data."""
     design = estimator.design
-    n_columns = len(estimator.design.columns)
     if scheme == "order":
-        null = "the order of the rows does not matter"
-        return permutations.Reorder(design, range(n_columns), arrange), null
+        return "the order of the rows does not matter"
     if scheme == "association":
         if estimator.statistic.n_columns < 2:
             raise InputError('A test of association needs a statistic of two columns, such as "correlation".')
-        null = f"{design.names[-1]} is independent of {' and '.join(design.names[:-1])}"
-        return permutations.Reorder(design, range(n_columns - 1, n_columns), arrange), null
+        return f"{design.names[-1]} is independent of {' and '.join(design.names[:-1])}"
     shifted = f", apart from a shift of {null_value:g}" * (null_value != 0)
     if design.paired:
-        null = f"the members of each pair are exchangeable{shifted}"
-        return permutations.within_pairs(design, arrange), null
+        return f"the members of each pair are exchangeable{shifted}"
     if scheme == "groups" and design.n_groups > 1:
-        return permutations.between_groups(design, arrange), f"the groups have the same distribution{shifted}"
+        return f"the groups have the same distribution{shifted}"
     if design.n_groups > 1 or (scheme == "groups" and design.source is None):
         raise InputError(
             'scheme="groups" needs groups, and scheme="signs" one sample or pairs. Leave out scheme=.'
@@ -198,4 +197,42 @@ def _plan(
             'To test a ratio, pass the samples as paired groups, with "mean" and contrast="ratio".'
         )
     what = "values" if design.source is None else "differences within pairs"
-    return permutations.sign_flips(design, arrange), f"the {what} are symmetric about {null_value:g}"
+    return f"the {what} are symmetric about {null_value:g}"
+
+
+def rearranged(
+    estimator: Estimator, scheme: str, total: int, seed: int, exact: bool | None, shortcut: bool
+) -> tuple[Estimator, permutations.Permutation]:
+    """The estimator to evaluate, and the rearrangements to evaluate it on."""
+    design, moves_rows = estimator.design, scheme in ("order", "association")
+    if design.frequency is not None:
+        if scheme == "order":
+            raise InputError("Rows with a frequency= have no order to test. Give the rows themselves.")
+        size = design.frequency.sum()
+        if (
+            len(design.blocks) > 1
+            and not design.clustered
+            and max(shortcuts.LARGE, 10 * design.n_rows) < size
+        ):
+            if size >= 10**9:
+                raise InputError(
+                    "A permutation test takes under a billion rows. Use bootstrap_test with a statistic."
+                )
+            return estimator, Hypergeometric(design, total, seed)
+        estimator = replace(estimator, design=(design := design.expanded()))
+    if (
+        shortcut
+        and not (moves_rows or exact)
+        and (found := shortcuts.for_permutation(estimator, total, seed))
+    ):
+        return found
+    arrange = partial(Arrangements, n_resamples=total, exact=exact, seed=seed)
+    if moves_rows:
+        estimator = _ranked_once(estimator) if scheme == "association" else estimator
+        moved = range(0 if scheme == "order" else len(design.columns) - 1, len(design.columns))
+        return estimator, permutations.Reorder(estimator.design, moved, arrange)
+    if design.n_groups == 1:
+        return estimator, permutations.sign_flips(permutations.with_mirror_image(design), arrange)
+    return estimator, (permutations.within_pairs if design.paired else permutations.between_groups)(
+        design, arrange
+    )

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bayesresample.core.design import Pool
+from bayesresample.core.design import Design, Pool
 from bayesresample.resampling.draws import Draw
 
 ALL_GROUPS = 0
@@ -38,6 +38,10 @@ class Statistic(ABC):
     smooth: bool = True  # leaving out one unit moves it a little, as the jackknife needs
     order_dependent: bool = False
     takes_weights: bool = True
+    extensive: bool = False  # grows with the sample, so that the rest must make up for units left out
+    ordinal: bool = False  # needs only the order of the values
+    scores: bool = False  # of observed and predicted values; further predictions are compared as groups
+    quantile: float | None = None  # its probability, if it is one
 
     studentized: bool = False  # whether its default interval is, where that can be done
     interval: str = "bca"  # its default interval otherwise
@@ -62,9 +66,13 @@ class Statistic(ABC):
         """``studentized`` and ``interval``, for a statistic whose components may differ in them."""
         return self.studentized, self.interval
 
-    def encoded(self, column: np.ndarray, name: str) -> np.ndarray:
-        """A column as the statistic counts it."""
-        return column
+    def encoded(self, design: Design) -> Design:
+        """With the columns as the statistic counts them."""
+        return design
+
+    def values(self, columns: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+        """What it is a statistic of, row by row, if that is not the columns themselves."""
+        return columns
 
     def prepare(self, pool: Pool, columns: tuple[int, ...]) -> Any:
         """What can be worked out before any weights are known."""

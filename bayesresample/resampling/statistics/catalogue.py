@@ -4,20 +4,20 @@ import numbers
 import re
 import statistics
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bayesresample.core.checks import check_choice, check_count, listing
-from bayesresample.core.design import is_binary
+from bayesresample.core.design import Design, is_binary
 from bayesresample.errors import InputError
-from bayesresample.resampling.statistics import smooth
+from bayesresample.resampling.statistics import scores, smooth
 from bayesresample.resampling.statistics.arch import engle_statistic
 from bayesresample.resampling.statistics.base import ALL_GROUPS, Statistic
 from bayesresample.resampling.statistics.gathered import Gathered
-from bayesresample.resampling.statistics.ranks import KolmogorovSmirnov, Spearman, WindowMean
+from bayesresample.resampling.statistics.ranks import KolmogorovSmirnov, Spearman, Superiority, WindowMean
 from bayesresample.resampling.statistics.smooth import (
     BOTH_SPREADS,
     LINE,
@@ -47,12 +47,22 @@ def quantile(probability: float) -> Statistic:
     p = _share("probability", probability, 1, closed=True)
 
     def window(total: np.ndarray, one: float) -> tuple[np.ndarray, np.ndarray]:
-        return (total - one) * p, (total - one) * p + one
+        # Without observations to count, it is the first value at which the weight reaches that share.
+        low = (total - one) * p if one else total * p * (1 - 1e-12)
+        return low, low + one
 
     named: dict[str, Any] = {"name": f"quantile({p:g})"}
     if p == 0.5:
         named = {"name": "median", "neutral": 0.0, "classical": "order"}
-    return WindowMean(**named, window=window, location=True, smooth=False, population=lambda own: own.ppf(p))
+    return WindowMean(
+        **named,
+        window=window,
+        location=True,
+        smooth=False,
+        ordinal=True,
+        quantile=p,
+        population=lambda own: own.ppf(p),
+    )
 
 
 def trimmed_mean(share: float = 0.2) -> Statistic:
@@ -92,7 +102,11 @@ _AS_A_MEAN: dict[str, Any] = {
 class Proportion(Smooth):
     of: Any
 
-    def encoded(self, column: np.ndarray, name: str) -> np.ndarray:
+    def encoded(self, design: Design) -> Design:
+        names = [name or "the data" for name in design.names]
+        return replace(design, columns=tuple(map(self._indicator, design.columns, names)))
+
+    def _indicator(self, column: np.ndarray, name: str) -> np.ndarray:
         """One where the row is counted, and otherwise zero."""
         of = self.of
         if of is None and is_binary(column):
@@ -187,7 +201,9 @@ NAMED: dict[str, Statistic] = {
             of_groups=_MEAN,
         ),
         _CORRELATION,
-        Spearman(name="spearman", label="Spearman correlation", of_ranks=_CORRELATION, **_ASSOCIATION),
+        Spearman(
+            name="spearman", label="Spearman correlation", of_ranks=_CORRELATION, ordinal=True, **_ASSOCIATION
+        ),
         Smooth(
             name="slope",
             joiner="{1} on {0}",
@@ -215,7 +231,14 @@ NAMED: dict[str, Statistic] = {
         ),
         _of_groups("f", smooth.one_way_f, ALL_GROUPS, neutral=None, distance=True),
         _of_groups("welch_f", smooth.welch_f, ALL_GROUPS, neutral=None, distance=True),
-        KolmogorovSmirnov(name="ks", n_groups=2, distance=True, smooth=False),
+        KolmogorovSmirnov(name="ks", n_groups=2, distance=True, smooth=False, ordinal=True),
+        Superiority(
+            name="superiority", label="probability of superiority", n_groups=2, neutral=0.5, ordinal=True
+        ),
+        Smooth(
+            name="total", terms=MEAN, formula=Moments.total, neutral=0.0, extensive=True, studentized=True
+        ),
+        *(scores.AUC, scores.ACCURACY, scores.F1, scores.RMSE),
     )
 }
 _FAMILIES: dict[str, Callable[..., Statistic]] = {

@@ -16,12 +16,13 @@ from bayesresample.resampling.statistics.copies import Renaming, copy_numbers
 
 # What a sound function may raise on an unlucky resample. Anything else is a fault, and stops the run.
 _FAILURES = (ArithmeticError, ValueError, LookupError)
+_WEIGHTS = ("weights", "sample_weight")
 
 
 @dataclass(frozen=True)
 class _Rows:
     columns: list[Any]  # each (replicate, row), or a list of arrays
-    weights: np.ndarray | None
+    weights: Any  # the same, or None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -34,19 +35,25 @@ class Gathered(Statistic):
     compiled: ClassVar[bool] = False
 
     def reduce(self, draw: Draw, columns: tuple[int, ...]) -> _Rows:
-        if draw.observation:
-            gathered = draw.gather(columns)
-            for column, rename in () if self.frame is not None or draw.pool.is_made else self.renamings:
-                gathered[column] = list(map(rename, gathered[column], map(copy_numbers, draw.rows())))
-            return _Rows(gathered, None)
-        weights = draw.weights[:, draw.pool.unit_of_row]
-        values = [np.tile(draw.pool.columns[column], (len(draw), 1)) for column in columns]
-        return _Rows(values, weights / weights.sum(axis=1, keepdims=True))
+        pool = draw.pool
+        own = None if pool.weights is None else pool.weights * (pool.expansion or 1)
+        if not draw.observation or pool.counts is not None:
+            weights = draw.weights[:, pool.unit_of_row] * (1.0 if own is None else own)
+            values = [np.tile(pool.columns[column], (len(draw), 1)) for column in columns]
+            is_plain = own is None and pool.counts is None
+            return _Rows(values, weights / weights.sum(axis=1, keepdims=True) if is_plain else weights)
+        gathered = draw.gather(columns)
+        for column, rename in () if self.frame is not None or pool.is_made else self.renamings:
+            gathered[column] = list(map(rename, gathered[column], map(copy_numbers, draw.rows())))
+        return _Rows(
+            gathered,
+            None if own is None else Draw(pool.with_columns(own), draw.chosen, draw.listed).gather((0,))[0],
+        )
 
     def finish(self, reductions: Sequence[_Rows]) -> np.ndarray:
         count = max(len(rows.columns[0]) for rows in reductions)
         samples = [_repeated(column, count) for rows in reductions for column in rows.columns]
-        weights = [rows.weights for rows in reductions if rows.weights is not None]
+        weights = [_repeated(rows.weights, count) for rows in reductions if rows.weights is not None]
         if self.vectorized and all(isinstance(sample, np.ndarray) for sample in samples):
             try:
                 return self._batch(samples, weights)
@@ -96,7 +103,8 @@ class Gathered(Statistic):
         """Learn from one call on the data what the function returns, and whether batches agree with it."""
         samples = [column[0] for rows in reductions for column in rows.columns]
         take = np.copy if self.frame is None else self._rows_of_frame
-        value = _unwrapped(self.function(*map(take, samples)))
+        weights = [rows.weights[0].copy() for rows in reductions if rows.weights is not None]
+        value = _unwrapped(self.function(*map(take, samples), **_weights_option(weights)))
         named = hasattr(value, "keys") and not hasattr(value, "columns")
         keys = tuple(value.keys()) if named else None
         try:
@@ -107,7 +115,9 @@ class Gathered(Statistic):
             raise InputError(f"{self.name} returned {value!r}. A statistic must return one or more numbers.")
         names = keys or getattr(value, "_fields", None) or range(numbers.size)
         fitted = replace(self, keys=keys, components=tuple(map(str, names)) if numbers.ndim else None)
-        return replace(fitted, vectorized=self.vectorized and fitted._batches_agree(samples, numbers.ravel()))
+        # Batches are tried without weights, so they are trusted only without.
+        agrees = self.vectorized and not weights and fitted._batches_agree(samples, numbers.ravel())
+        return replace(fitted, vectorized=agrees)
 
     def _batches_agree(self, samples: Sequence[np.ndarray], expected: np.ndarray) -> bool:
         """An ``axis`` parameter may be ignored or misused, so a small batch is tried."""
@@ -135,6 +145,15 @@ def _weights_option(weights: Sequence[np.ndarray]) -> dict[str, Any]:
     return {"weights": weights[0] if len(weights) == 1 else tuple(weights)} if weights else {}
 
 
+def _with_sample_weight(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function that has scikit-learn's name for the weights."""
+
+    def call(*samples: Any, weights: Any = None, **options: Any) -> Any:
+        return function(*samples, sample_weight=weights, **options)
+
+    return call
+
+
 def _with_equal_weights(function: Callable[..., Any], n_columns: int) -> Callable[..., Any]:
     """For a function whose ``weights`` has no default: plain rows weigh the same."""
 
@@ -156,7 +175,7 @@ def from_callable(function: Callable[..., Any], design: Design) -> Gathered:
     """Read from a function's parameters whether it wants one array, one per column or one per group."""
     parameters = _parameters(function)
     positional = [p for p in parameters.values() if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    required = sum(p.default is p.empty and p.name not in ("axis", "weights") for p in positional)
+    required = sum(p.default is p.empty and p.name not in ("axis", *_WEIGHTS) for p in positional)
     any_number = required < 2 and any(p.kind is p.VAR_POSITIONAL for p in parameters.values())
     n_columns, n_groups = len(design.columns), design.n_groups
     # As in numpy.corrcoef and scipy.stats.spearmanr, an optional y or b is the second column.
@@ -180,7 +199,10 @@ def from_callable(function: Callable[..., Any], design: Design) -> Gathered:
     vectorized = "axis" in parameters and design.frame is None
     if "axis" in parameters and parameters["axis"].default is inspect.Parameter.empty:
         function = partial(function, axis=-1)
-    if "weights" in parameters and parameters["weights"].default is inspect.Parameter.empty:
+    weights = next((parameters[name] for name in _WEIGHTS if name in parameters), None)
+    if weights and weights.name != "weights":
+        function = _with_sample_weight(function)
+    if weights and weights.default is weights.empty:
         function = _with_equal_weights(function, shape[0])
     return Gathered(
         name="statistic" if name == "<lambda>" else name,
@@ -190,5 +212,5 @@ def from_callable(function: Callable[..., Any], design: Design) -> Gathered:
         frame=design.frame,
         test="association" if shape[0] > 1 else "signs",
         vectorized=vectorized,
-        takes_weights="weights" in parameters,
+        takes_weights=weights is not None,
     )

@@ -119,3 +119,27 @@ def largest_gaps(
             gap += weight[units[k]] * (-totals[0, r] if second[k] else totals[1, r])
             largest = max(largest, abs(gap) if values[k] != values[k + 1] else 0.0)
         out[r] = largest / (totals[0, r] * totals[1, r])
+
+
+@summing_kernel
+def shares_won(
+    ordered: np.ndarray, unit: np.ndarray, weights: np.ndarray, sign: np.ndarray, out: np.ndarray
+) -> None:
+    """The share of pairs, of a row that ``sign`` marks and one that it does not, where the first is higher.
+
+    A tie counts as half. So a marked row wins the mean of the unmarked weight below its value and up to it.
+    """
+    for r in range(len(out)):
+        values = ordered[_at(ordered, r)]
+        units = unit[_at(unit, r)]
+        weight = weights[_at(weights, r)]
+        marks = sign[_at(sign, r)]
+        wins = marked = unmarked = marked_before = unmarked_before = 0.0
+        for k in range(len(values)):
+            own = weight[units[k]] * 1.0
+            marked += own * marks[k]
+            unmarked += own * (not marks[k])
+            if k + 1 == len(values) or values[k] != values[k + 1]:
+                wins += (marked - marked_before) * (unmarked + unmarked_before)
+                marked_before, unmarked_before = marked, unmarked
+        out[r] = wins / (2 * marked * unmarked)

@@ -8,6 +8,7 @@ error under any design (Squire and Trapp, 1998). A formula must therefore hold f
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class Moments:
     sums: Sequence[np.ndarray]  # for each term, over the replicates
     centres: Sequence[float]
     observation: float  # the weight of one observation
+    expansion: Any = 1.0  # the population that a weight of 1 stands for
 
     def _sum(self, *term: int) -> np.ndarray:
         return self.sums[self.terms.index(term)]
@@ -47,6 +49,9 @@ class Moments:
 
     def mean(self, column: int = 0) -> np.ndarray:
         return self.centres[column] + self._sum(column) / self.weight
+
+    def total(self) -> np.ndarray:
+        return self.expansion * (self.centres[0] * self.weight + self._sum(0))
 
     def scatter(self, first: int = 0, second: int = 0) -> np.ndarray:
         """The sum of products of deviations from the means. What is only rounding error is zero."""
@@ -73,53 +78,64 @@ class Smooth(Statistic):
     def has_error_formula(self) -> bool:
         return True
 
-    def prepare(self, pool: Pool, columns: tuple[int, ...]) -> tuple[np.ndarray, list[float]]:
-        """Each unit's total of each term, shaped (replicate, term, unit), and the columns' centres."""
-        values, centres = _with_centres(pool, columns)
+    def features(
+        self, pool: Pool, columns: tuple[int, ...], centres: Sequence[float], rows: slice
+    ) -> np.ndarray:
+        """Each row's weighted value of each term, shaped (replicate, term, row)."""
+        values = self.values([np.atleast_2d(pool.columns[column][..., rows]) for column in columns])
         deviations = [column - centre for column, centre in zip(values, centres, strict=True)]
-        features = np.empty((max(map(len, deviations)), len(self.terms), pool.n_rows))
+        features = np.empty((max(map(len, deviations)), len(self.terms), values[0].shape[1]))
         for k, term in enumerate(self.terms):
             features[:, k] = deviations[term[0]] if term else 1
             for column in term[1:]:
                 features[:, k] *= deviations[column]
-        return pool.unit_totals(features), centres
+        if pool.weights is not None:
+            features *= pool.weights[rows]
+        return features
+
+    def centres(self, pool: Pool, columns: tuple[int, ...]) -> list[float]:
+        """For each column a value from its bulk, about which sums do not cancel."""
+        some = [np.atleast_2d(pool.columns[column])[0, :: 1 + pool.n_rows // 256] for column in columns]
+        return [float(np.sort(sample)[len(sample) // 2]) for sample in self.values(some)]
+
+    def prepare(self, pool: Pool, columns: tuple[int, ...]) -> tuple[np.ndarray, list[float], float]:
+        """Each unit's total of each term, shaped (replicate, term, unit), the centres and the expansion."""
+        centres = self.centres(pool, columns)
+        features = pool.unit_totals(self.features(pool, columns, centres, slice(None)))
+        return features, centres, pool.expansion or 1.0
 
     def reduce(self, draw: Draw, columns: tuple[int, ...]) -> Moments:
         if draw.pool.is_made:
-            return _of_made_values(draw, columns)
-        features, centres = self.prepared(draw.pool, columns)
+            return self._of_made_values(draw, columns)
+        features, centres, expansion = self.prepared(draw.pool, columns)
         sums = np.zeros((len(self.terms), len(draw)))
         if draw.is_sparse:
             add_listed_sums(features[0], draw.chosen, sums)
         else:
             add_weighted_sums(features, draw.weights, sums)
-        return Moments(self.terms, list(sums), centres, draw.observation)
+            if self.extensive:
+                expansion = expansion * draw.pool.size / draw.weights.sum(axis=1)
+        return Moments(self.terms, list(sums), centres, draw.observation, expansion)
+
+    def _of_made_values(self, draw: Draw, columns: tuple[int, ...]) -> Moments:
+        """New values all have weight one and are used once, so their products need not be stored."""
+        values = self.values([np.atleast_2d(draw.pool.columns[column]) for column in columns])
+        centres = self.centres(draw.pool, columns)
+        sums = np.full((len(BOTH_SPREADS), len(draw)), float(draw.pool.n_rows))
+        sum_products(values[0], values[-1], (centres[0], centres[-1]), sums[1:])
+        return Moments(BOTH_SPREADS, list(sums), centres, draw.observation)
 
     def finish(self, reductions: Sequence[Moments]) -> np.ndarray:
         return self.formula(*reductions)
 
     def leave_one_out(self, pool: Pool, columns: tuple[int, ...]) -> Moments:
-        features, centres = self.prepared(pool, columns)
+        (own,), centres, expansion = self.prepared(pool, columns)
+        features = own if pool.counts is None else own * pool.counts
         # The units before plus the units after: taking an outlier from the total would cancel the rest.
-        sums = np.zeros(features.shape[1:])
-        sums[:, 1:] = np.cumsum(features[0, :, :-1], axis=1)
-        sums[:, :-1] += np.cumsum(features[0, :, :0:-1], axis=1)[:, ::-1]
-        return Moments(self.terms, list(sums), centres, 1.0)
-
-
-def _with_centres(pool: Pool, columns: tuple[int, ...]) -> tuple[list[np.ndarray], list[float]]:
-    """Each column, (replicate, row), and a value from its bulk, about which sums do not cancel."""
-    values = [np.atleast_2d(pool.columns[column]) for column in columns]
-    samples = [np.sort(column[0, :: 1 + pool.n_rows // 256]) for column in values]
-    return values, [float(sample[len(sample) // 2]) for sample in samples]
-
-
-def _of_made_values(draw: Draw, columns: tuple[int, ...]) -> Moments:
-    """New values all have weight one and are used once, so their products need not be stored."""
-    values, centres = _with_centres(draw.pool, columns)
-    sums = np.full((len(BOTH_SPREADS), len(draw)), float(draw.pool.n_rows))
-    sum_products(values[0], values[-1], (centres[0], centres[-1]), sums[1:])
-    return Moments(BOTH_SPREADS, list(sums), centres, draw.observation)
+        sums = np.zeros(own.shape) if pool.counts is None else own * (pool.counts - 1)
+        sums[:, 1:] += np.cumsum(features[:, :-1], axis=1)
+        sums[:, :-1] += np.cumsum(features[:, :0:-1], axis=1)[:, ::-1]
+        return Moments(self.terms, list(sums), centres, 1.0, expansion * pool.size / (pool.size - 1))
 
 
 def _quotient(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:

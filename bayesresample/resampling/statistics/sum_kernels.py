@@ -61,6 +61,7 @@ def add_linearised_variance(
     weights: np.ndarray,
     gradient: np.ndarray,
     strata: np.ndarray,
+    sizes: np.ndarray,
     influence: np.ndarray,
     variance: np.ndarray,
 ) -> None:
@@ -82,7 +83,7 @@ def add_linearised_variance(
                 first, second = _two_moments(weight[here:end], influence[here - start :])
                 total, square, here = total + first, square + second, end
                 if end == strata[h + 1]:
-                    size = end - strata[h]
+                    size = sizes[h]
                     variance[r] += (size * square - total**2) / (size - 1) if size > 1 else 0.0
                     h, total, square = h + 1, 0.0, 0.0
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,8 @@ def _variances(
     """Shaped (component, replicate). Independent blocks of groups add their variances."""
     design = estimator.design
     variances = np.zeros((len(estimator.labels) // len(estimator.column_sets), len(draws[0])))
-    first = int(design.unit is None)  # Where units are rows, their counts add no variance.
+    # Where units are rows of equal weight, their counts add no variance.
+    first = int(design.unit is None and design.weights is None)
     for block in design.blocks:
         draw, own = draws[block[0]], groups[block[0]]
         if draw.pool.is_made and estimator.is_mean and first and design.stratum is None:
@@ -56,11 +58,12 @@ def _variances(
             for k, each in zip(block, features, strict=True)
             for term, size in enumerate(np.abs(each[0]).max(axis=1), first)
         ]
+        sizes = draw.pool.sizes.astype(float)
         together = np.hstack(features) if block[1:] else np.ascontiguousarray(features[0])
         for variance, gradient in zip(variances, np.transpose(gradients, (2, 0, 1)).copy(), strict=True):
             if gradient.any():
                 add_linearised_variance(
-                    together, draw.weights, gradient, draw.pool.strata, np.empty(TILE), variance
+                    together, draw.weights, gradient, draw.pool.strata, sizes, np.empty(TILE), variance
                 )
     return variances
 
@@ -85,3 +88,21 @@ def nested_errors(
 
 def _within(outer: Draw, slots: Draw, r: int) -> Draw:
     return replace(outer, chosen=outer.chosen[r].take(slots.chosen)) if outer.listed else slots
+
+
+def design_effects(estimator: Estimator, variances: np.ndarray) -> np.ndarray:
+    """The variances over those that as many independent rows of the same population would give."""
+    design = estimator.design
+    if not estimator.statistic.has_error_formula or design.paired or not estimator.statistic.compiled:
+        return np.full(len(variances), np.nan)
+    frequency = np.ones(design.n_rows) if design.frequency is None else design.frequency
+    weights = frequency * (1 if design.weights is None else design.weights)
+    expansion = weights.sum() / frequency.sum()
+    unit = np.arange(design.n_rows) if design.domains else None
+    plain: dict[str, Any] = {"stratum": None, "clustered": False, "weights": None, "unit": unit}
+    simple = Estimator(
+        replace(design, frequency=weights / expansion, **plain), estimator.statistic, estimator.contrast
+    )
+    errors = with_formula_errors(simple, simple.whole)[0, len(variances) :]
+    with np.errstate(all="ignore"):
+        return variances / (errors * (expansion if estimator.statistic.extensive else 1)) ** 2

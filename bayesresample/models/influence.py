@@ -1,0 +1,69 @@
+"""A large regression, resampled through each unit's first-order influence on the coefficients."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from bayesresample.core.design import Pool
+from bayesresample.models.coefficients import Coefficients
+from bayesresample.models.glm import Fits
+from bayesresample.resampling import shortcuts
+from bayesresample.resampling.buckets import bucket_design
+from bayesresample.resampling.draws import Draw
+from bayesresample.resampling.estimator import Estimator
+from bayesresample.resampling.schemes.counts import bayesian_plan, usual_plan
+from bayesresample.resampling.schemes.plan import Plan
+from bayesresample.resampling.statistics.sum_kernels import add_weighted_sums
+
+# A coefficient that rests on fewer units than this, as with very rare events, is too far from linear.
+_FEWEST_EFFECTIVE = 40
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class _Linear(Coefficients):
+    """The estimate plus the weighted sum of the buckets' influences, which add up to zero."""
+
+    influences: np.ndarray  # (term of the basis, bucket)
+
+    @property
+    def has_error_formula(self) -> bool:
+        return False
+
+    def default_interval(self, component: int) -> tuple[bool, str]:
+        return False, "percentile"
+
+    def prepare(self, pool: Pool, columns: tuple[int, ...]) -> np.ndarray:
+        return np.ascontiguousarray(self.influences[None, :, pool.columns[0].astype(np.intp)])
+
+    def _moved(self, shifts: np.ndarray) -> Fits:
+        return Fits(self.glm.estimate.coefficients + shifts.T, np.zeros((0, 0)), np.zeros(0))
+
+    def reduce(self, draw: Draw, columns: tuple[int, ...], errors: int = 0) -> Fits:
+        shifts = np.zeros((len(self.influences), len(draw)))
+        add_weighted_sums(self.prepared(draw.pool, columns), draw.weights, shifts)
+        return self._moved(shifts)
+
+    def leave_one_out(self, pool: Pool, columns: tuple[int, ...]) -> Fits:
+        return self._moved(-self.prepared(pool, columns)[0])
+
+
+def for_regression(
+    estimator: Estimator, total: int, seed: int, allowed: bool, bayesian: bool = False
+) -> tuple[Estimator, Plan]:
+    """As `shortcuts.for_bootstrap`, for the coefficients of a regression."""
+    design, statistic, make = estimator.design, estimator.statistic, bayesian_plan if bayesian else usual_plan
+    assert isinstance(statistic, Coefficients)
+    if allowed and not statistic.balancer and (buckets := shortcuts.worthwhile_buckets(design, total, seed)):
+        glm = statistic.glm
+        influences = glm.inverse_information @ buckets[0].totals(
+            glm.pool, lambda rows: glm.scores(rows)[None]
+        )
+        squares = (glm.to_terms @ influences) ** 2
+        shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
+        if (shares**2).sum(axis=1).max() < 1 / _FEWEST_EFFECTIVE:
+            traits = {own.name: getattr(statistic, own.name) for own in fields(Coefficients)}
+            linear = replace(_Linear(**traits, influences=influences), cost=len(influences))
+            proxy = Estimator(bucket_design(design, buckets)[0], linear, None)
+            what = f"{shortcuts.in_buckets(design, proxy.design)}, and each fit was taken to first order"
+            return replace(estimator, proxy=proxy), shortcuts.named(make(proxy.design, total, seed), what)
+    return estimator, make(design, total, seed)

@@ -1,0 +1,137 @@
+"""Shortcuts for large data give the sampling distribution that plain resampling gives."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from pytest import approx
+from scipy import stats
+
+import bayesresample as br
+from bayesresample.resampling import shortcuts
+
+RNG, N = np.random.default_rng(0), 12_000
+TABLE = pd.DataFrame({"x": RNG.lognormal(2, 0.5, N), "g": np.arange(N) % 3 == 0, "h": np.arange(N) % 5})
+TABLE = TABLE.assign(
+    y=TABLE["x"] + 30 * TABLE["h"] + RNG.standard_t(4, N), id=np.arange(N) // 2, w=RNG.uniform(1, 4, N)
+)
+TABLE = TABLE.assign(
+    hit=RNG.random(N) < 0.02 * TABLE["x"] ** 0.5, grade=RNG.integers(1, 6, N), side=np.arange(N) % 2
+)
+TABLE = TABLE.sort_values("y")  # Buckets must not follow the order of the rows.
+B = 3000
+
+
+@pytest.fixture(autouse=True)
+def smaller_data_count_as_large(monkeypatch):
+    monkeypatch.setattr(shortcuts, "LARGE", 2000)
+    monkeypatch.setattr(shortcuts, "bucket_count", lambda total: 1000)
+
+
+def check_alike(quick, plain):
+    """1,000 buckets give an SD to 2.2%, and 3,000 replicates to 1.3%. 10% is 3.4 times their joint error."""
+    assert_allclose(quick.std(axis=0), plain.std(axis=0), rtol=0.1)
+    assert np.all(np.abs(quick.mean(axis=0) - plain.mean(axis=0)) < 0.15 * plain.std(axis=0))
+
+
+CASES = [
+    ("buckets", "mean", {"value": "y"}),
+    ("buckets", "sd", {"value": "y", "group": "g", "contrast": "ratio"}),
+    ("buckets", "mean", {"value": ["x", "y"], "strata": "h"}),
+    ("buckets", "total", {"value": "y", "weights": "w", "group": "g"}),
+    ("buckets", "ratio", {"value": ["x", "y"], "cluster": "id", "group": "g"}),
+    ("buckets", "mean", {"value": "y", "group": "side", "pair": "id"}),
+    ("buckets", "rmse", {"value": ["y", "x", "w"]}),
+    ("counts", "mean", {"value": "hit", "group": "g"}),
+    ("counts", "spearman", {"value": ["grade", "h"], "strata": "g"}),
+    ("order statistics", "quantile(0.7)", {"value": "y", "group": "g"}),
+]
+
+
+@pytest.mark.parametrize(("way", "statistic", "options"), CASES)
+def test_both_bootstraps(way, statistic, options):
+    quick, plain = (
+        br.bootstrap(TABLE, statistic, **options, n_resamples=B, shortcut=s, rng=1) for s in (True, False)
+    )
+    assert way in quick.shortcut and way in repr(quick) and plain.shortcut is None
+    assert_allclose(quick.estimate, plain.estimate, rtol=1e-9)
+    check_alike(quick.replicates, plain.replicates)
+    assert quick.interval().method == plain.interval().method
+    assert np.all(
+        np.abs(np.subtract(tuple(quick.interval()), tuple(plain.interval()))) < 0.4 * np.array(plain.se)
+    )
+    quick, plain = (
+        br.bayesian_bootstrap(TABLE, statistic, **options, draws=B, shortcut=s, rng=1) for s in (True, False)
+    )
+    assert way in quick.notes[-1]
+    check_alike(quick.draws[0], plain.draws[0])
+
+
+@pytest.mark.filterwarnings("ignore::bayesresample.errors.DegenerateWarning")
+@pytest.mark.parametrize("probability", [0, 0.31, 0.5, 1])
+def test_order_statistics_have_exactly_the_bootstraps_law(probability, monkeypatch):
+    monkeypatch.setattr(shortcuts, "LARGE", 0)
+    x, statistic = TABLE["x"][:12], br.quantile(probability)
+    quick, plain = (br.bootstrap(x, statistic, n_resamples=30_000, shortcut=s, rng=1) for s in (True, False))
+    assert stats.ks_2samp(quick.replicates.round(9), plain.replicates.round(9), method="asymp").pvalue > 0.001
+    assert (quick.estimate, quick.acceleration) == approx((plain.estimate, plain.acceleration))
+    quick, plain = (
+        br.bayesian_bootstrap(x, statistic, draws=30_000, shortcut=s, rng=1) for s in (True, False)
+    )
+    assert stats.ks_2samp(quick.draws[0], plain.draws[0], method="asymp").pvalue > 0.001
+
+
+@pytest.mark.parametrize(
+    ("way", "statistic", "options"),
+    [
+        ("buckets", None, {"value": "x", "group": "side"}),
+        ("buckets", "mean", {"value": "x", "group": "g", "null_value": 0.1}),
+        ("buckets", None, {"value": "x", "group": "side", "pair": "id"}),
+        ("buckets", "sd", {"value": "x", "group": "side", "pair": "id", "contrast": "difference"}),
+        ("counts", None, {"value": "hit", "group": "h", "strata": "g"}),
+        ("bins", "median", {"value": "x", "group": "g"}),
+    ],
+)
+def test_permutation_tests(way, statistic, options):
+    quick, plain = (
+        br.permutation_test(TABLE, statistic, **options, n_resamples=B, shortcut=s, rng=1)
+        for s in (True, False)
+    )
+    assert way in quick.notes[-1] and quick.statistic == approx(plain.statistic)
+    check_alike(quick.null_distribution, plain.null_distribution)
+    assert quick.pvalue == approx(plain.pvalue, abs=0.09)
+
+
+def test_the_bootstrap_test():
+    quick, plain = (
+        br.bootstrap_test(TABLE, value="x", group="g", n_resamples=B, shortcut=s, rng=1)
+        for s in (True, False)
+    )
+    assert "buckets" in quick.notes[-1] and quick.statistic == approx(plain.statistic)
+    check_alike(quick.null_distribution, plain.null_distribution)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x + g", {}),
+        ("y ~ x", {"strata": "h", "weights": "w"}),
+        ("hit ~ log(x)", {"family": "binomial", "cluster": "id"}),
+    ],
+)
+def test_regressions(formula, options):
+    quick, plain = (
+        br.regression(formula, TABLE, **options, n_resamples=B, shortcut=s, rng=1) for s in (True, False)
+    )
+    assert "first order" in quick.shortcut
+    assert_allclose(quick.estimate, plain.estimate, rtol=1e-8)
+    check_alike(quick.replicates, plain.replicates)
+    ours, theirs = (own.predict({"x": 5, "g": True}).iloc[0] for own in (quick, plain))
+    assert ours[["low", "high"]].tolist() == approx(
+        theirs[["low", "high"]].tolist(), abs=0.1 * (theirs["high"] - theirs["low"])
+    )
+
+
+def test_a_coefficient_that_rests_on_a_few_rows_is_refitted():
+    table = TABLE.assign(rare=np.arange(N) % 600 == 0)
+    assert br.regression("y ~ x + rare", table, n_resamples=99, rng=1).shortcut is None
