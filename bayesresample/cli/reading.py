@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from bayesresample.errors import InputError
+from bayesresample.tables.cells import listed
 from bayesresample.tables.read import read_table
 
 Options = dict[str, Any]
@@ -59,7 +60,7 @@ def _roles(options: Options) -> Options:
     computed = _names_in(f"{re.sub(_AS_LABELS, ' ', formulas)} {options.get('rebalance', '')}")
     said_labels, said_numbers = options.pop("labels", []), options.pop("numbers", [])
     not_labels = {*numbers, *computed, *said_numbers, options.get("time")}
-    if _has_value_labels(options["file"]):
+    if _has_value_labels(options["file"]) or str(options.get("statistic")).startswith("proportion"):
         numbers = [name for name in numbers if name not in _columns_of(options, "value")]
     return {
         "columns": None if re.search(r"[~+]\s*\.(?![\w.])", formulas) else _named_columns(options),
@@ -119,11 +120,11 @@ def _find_values(table: pd.DataFrame, options: Options, kind: str) -> None:
     needed = ("time", "value") if kind == "time" else ("value",)
     if absent := [role for role in needed if role not in options]:
         raise InputError(
-            f"Name a column with --{absent[0]}, from {', '.join(table.columns[:12])}. If there is one per "
+            f"Name a column with --{absent[0]}, from {listed(table.columns)}. If there is one per "
             f"{kind}, pass --wide."
         )
     if len(numeric) > 1 and not any(name in table for name in _columns_of(options, kind, "value")):
         raise InputError(
-            f"The columns that were named are not among {', '.join(table.columns[:12])}. If there is one per "
-            f"{kind}, pass --wide."
+            f"{_columns_of(options, 'value')[0]!r} is not among the columns {listed(table.columns)}. "
+            f"If there is one per {kind}, pass --wide."
         )

@@ -18,7 +18,7 @@ from bayesresample.errors import ReliabilityWarning, warn
 MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>"]
 NO_VALUE = [".", "?", "\\N", "#DIV/0!", "#VALUE!", "#NUM!", "#NULL!", "#REF!", "#NAME?"]
 # These may well name a group, so they are missing only among numbers and dates.
-_DASHES_AND_WORDS = ["-", "--", "\u2013", "\u2014", "missing", "n.a."]
+_DASHES_AND_WORDS = ["-", "--", "\u2013", "\u2014", "missing", "n.a.", "NaT"]
 NO_NUMBER = {mark.lower() for mark in (*MISSING, *NO_VALUE, *_DASHES_AND_WORDS)}
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _INVISIBLE = dict.fromkeys([0x200B, 0xFEFF]) | dict.fromkeys([0xA0, 0x2009, 0x202F], " ")
@@ -35,6 +35,7 @@ class Reading:
     labels: Collection[str] = ()
     numbers: Collection[str] = ()
     named: Collection[str] = ()
+    wide: Collection[str] = ()  # the columns that may hold a wide table's values
     shown_decimal: str | None = None  # the mark that the file as a whole uses
     true_numbers: Collection[str] | None = None  # in a workbook, the cells that it stores as numbers
     is_quiet: bool = False

@@ -32,13 +32,6 @@ _CLOCK = "[ T,:]+[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[AaPp][Mm]
 DATE = f"(?:(?:{_YEAR_FIRST}|{_YEAR_LAST}|(?i:{_NAMED}))(?:{_CLOCK}(?:{_OFFSET})?)?)"
 
 
-ISO = "[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:[.][0-9]+)?)?)?"
-
-
-def read_iso(texts: pd.Series) -> pd.Series:
-    return pd.to_datetime(texts, format="ISO8601", errors="coerce")
-
-
 def _day_comes_first(cells: pd.Series, days: pd.Series, dayfirst: bool | None) -> bool:
     """Settled by a day past the twelfth, or by dots, which only those who put the day first use."""
     if dayfirst is not None:
@@ -55,7 +48,7 @@ def _day_comes_first(cells: pd.Series, days: pd.Series, dayfirst: bool | None) -
     return not month_first
 
 
-def _iso_day(text: str, dayfirst: bool) -> str:
+def _iso_day(text: str, dayfirst: bool, column: str) -> str:
     numbers = re.findall("[0-9]+", text)
     if name := re.search(_MONTH, text.lower()):
         month = str(_MONTHS.index(name[0][:3]) + 1)
@@ -64,6 +57,10 @@ def _iso_day(text: str, dayfirst: bool) -> str:
         year, month, day = [*numbers, "1"][:3]
     else:
         day, month, year = numbers if dayfirst else (numbers[1], numbers[0], numbers[2])
+    if len(year) == 2 and "40" <= year < "69":
+        raise InputError(
+            f"{column!r} has {text!r}, which could be in 19{year} or 20{year}. Write years in full."
+        )
     century = "" if len(year) == 4 else "20" if year < "69" else "19"
     return f"{century}{year}-{month:0>2}-{day:0>2}"
 
@@ -97,15 +94,13 @@ def read_dates(cells: pd.Series, reading: Reading) -> pd.Series:
     """The date of each distinct cell, or NaT if it is none."""
     every = narrow(distinct(cells))
     texts = every[matching(every, DATE)]
-    offsets = pd.Series("", texts.index, dtype="str")
-    if not matching(texts, ISO).all():
-        days = texts.str.replace(f"{_CLOCK}.*", "", regex=True)
-        clocks = texts.str.replace(f"^.*?({_CLOCK}|$).*", r"\1", regex=True)
-        offsets = texts.str.replace(f"^.*?(?:{_CLOCK}|$)", "", regex=True)
-        dayfirst = _day_comes_first(cells, days.reindex(every.index, fill_value=""), reading.dayfirst)
-        days = days.map({day: _iso_day(day, dayfirst) for day in days.unique()})
-        texts = days + clocks.map({clock: clock and _iso_clock(clock) for clock in clocks.unique()})
-    dates = read_iso(texts)
+    days = texts.str.replace(f"{_CLOCK}.*", "", regex=True)
+    clocks = texts.str.replace(f"^.*?({_CLOCK}|$).*", r"\1", regex=True)
+    offsets = texts.str.replace(f"^.*?(?:{_CLOCK}|$)", "", regex=True)
+    dayfirst = _day_comes_first(cells, days.reindex(every.index, fill_value=""), reading.dayfirst)
+    days = days.map({day: _iso_day(day, dayfirst, cells.name) for day in days.unique()}).astype("str")
+    clocks = clocks.map({clock: clock and _iso_clock(clock) for clock in clocks.unique()}).astype("str")
+    dates = pd.to_datetime(days + clocks, format="ISO8601", errors="coerce")
     if (zoned := offsets != "").any():
         if not zoned.all():
             raise InputError(

@@ -4,8 +4,8 @@ import csv
 import io
 import itertools
 import re
+import statistics
 import warnings
-from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,11 +17,11 @@ from bayesresample.errors import InputError
 from bayesresample.tables import numbers
 from bayesresample.tables.cells import MISSING, Reading, as_cells, distinct, folded, tidy
 from bayesresample.tables.columns import are_whole
-from bayesresample.tables.dates import ISO, read_iso
 from bayesresample.tables.header import HEAD_ROWS, Rows, find_header, is_datum
 
 MOST_CELLS = 500_000_000
 _SEPARATORS = ("\t", ";", ",", "|")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -60,8 +60,34 @@ def _head(data: bytes, separator: str, header: int | None = None) -> tuple[Rows,
     return rows, ends
 
 
-def _find_separator(data: bytes) -> str:
-    """The one that gives rows of one width with a header to match. A lone column gets an unused one."""
+def _is_spaced(rows: list[list[str]]) -> bool:
+    """Whether spaces give rows of one width, and other separators at the top are only decimal commas."""
+    rows = [list(filter(None, row)) for row in rows if not row[0].startswith("#")]
+    widths = {len(row) for row in rows[1:]}
+    return (
+        len(widths) == 1
+        and 1 < len(rows[0]) in (max(widths), max(widths) - 1)  # R gives its row names no heading.
+        and any(re.fullmatch(numbers.NUMBER, cell) for row in rows[1:] for cell in row)
+        and all(is_datum(cell) or not set(cell) & set(_SEPARATORS) for row in rows[:2] for cell in row)
+    )
+
+
+def _merit(rows: list[list[str]], separator: str) -> float:
+    """The share of rows that have the usual width, plus the share of their text that is whole values."""
+    body = [row for row in rows if not row[0].startswith("#")] or rows
+    width = statistics.mode(map(len, body)) if body else 0
+    usual = [row for row in body if len(row) == width]
+    if width < 2 or (separator == "," and len(rows[0]) == 1 and all(is_datum(",".join(r)) for r in usual)):
+        return 0
+    # Only decimal commas, among semicolons, may split every row alike by chance.
+    if len(usual) == len(body) and not (separator == "," and ";" in "".join(usual[-1])):
+        return 3
+    cells = [cell for row in usual[:20] for cell in row[:20]]
+    return len(usual) / len(body) + len("".join(filter(is_datum, cells))) / max(len("".join(cells)), 1)
+
+
+def _find_separator(data: bytes, reading: Reading) -> str:
+    """A lone column gets one that is not used."""
     if declared := re.match(rb'"?sep=([\t -~])"?\s', data):
         return declared[1].decode()
 
@@ -69,39 +95,45 @@ def _find_separator(data: bytes) -> str:
         rows = _head(data, separator)[0].values() if data.find(separator.encode(), 0, 10**6) >= 0 else ()
         return [row for row in rows if any(row)]
 
-    def merit(separator: str) -> float:
-        rows = rows_by(separator)
-        body = [row for row in rows if not row[0].startswith("#")] or rows
-        width, count = Counter(map(len, body)).most_common(1)[0] if body else (0, 0)
-        # Commas that split only the numbers, and never the header, are decimal.
-        headed = any(len(row) >= width - (width > 2) and not all(map(is_datum, row[-2:])) for row in rows)
-        usable = width > 1 and (headed or separator != "," or len(rows[0]) >= width)
-        return round(count / len(body) + 0.05 * (separator != ","), 2) if usable else 0
+    if _is_spaced(rows_by(" ")):
+        return " "
+    merits = {separator: _merit(rows_by(separator), separator) for separator in _SEPARATORS}
+    if any(merits.values()):
+        return max(merits, key=merits.__getitem__)
+    lines = [line.decode(errors="ignore").strip('"') for line in data[:5000].splitlines()[1:]]
+    pieces = [re.split("[ \t;,]+", line) for line in lines if not is_datum(line)]
+    if sum(sum(map(is_datum, own)) > 1 for own in pieces) > len(lines) / 2:
+        reading.warn(
+            "The file was read as one column, though its lines hold several numbers. Put one separator "
+            "between all cells, and quotes only around a cell that holds it."
+        )
+    return "\x1f"
 
-    best, separator = max(
-        ((merit(separator), separator) for separator in _SEPARATORS), key=lambda pair: pair[0]
+
+def _has_row_names(rows: list[list[str]]) -> bool:
+    """Whether the rows start with distinct names that have no heading, as R writes them."""
+    names, *body = rows or [[]]
+    return (
+        {len(row) for row in body} == {len(names) + 1}
+        and len({row[0] for row in body}) == len(body)
+        and sum(bool(row[-1]) for row in body) > len(body) / 2
     )
-    if best:
-        return separator
-    spaced = [list(filter(None, row)) for row in rows_by(" ")]
-    widths = [len(row) for row in spaced if not row[0].startswith("#")]
-    has_number = any(re.fullmatch(numbers.NUMBER, cell) for row in spaced[1:] for cell in row)
-    # R's header has one cell fewer than its rows.
-    is_spaced = has_number and len(set(widths[1:])) == 1 and 1 < widths[0] in (widths[1], widths[1] - 1)
-    return " " if is_spaced else "\x1f"
 
 
 def _has_padded_number(data: bytes, separator: str) -> bool:
     """Whether a cell starts as 01 does, other than in 01:30 or 01/02."""
     every = np.frombuffer(data, np.uint8)
     for start in range(0, len(every), 2**17):
-        part = every[start : start + 2**17 + 2]
-        starts_cell = (part[:-2] <= ord('"')) | (part[:-2] == ord(separator))
-        if (padded := starts_cell & (part[1:-1] == ord("0")) & (part[2:] - ord("0") < 10)).any():
-            following = every.take(start + np.flatnonzero(padded) + 3, mode="clip")
-            if not np.isin(following, list(b":/.-")).all():
-                return True
-    return False
+        part = every[start : start + 2**17 + 3]
+        before, first, second, third = part[:-3], part[1:-2], part[2:-1], part[3:]
+        padded = ((before <= ord('"')) | (before == ord(separator))) & (first == ord("0"))
+        if (padded & (second - ord("0") < 10) & (third != ord(":")) & (third - ord("-") > 2)).any():
+            return True
+    return bool(re.search(rb"(?<![0-9.:/-])0[0-9]$", data[-3:]))
+
+
+def _are_iso(cells: list[str]) -> bool:
+    return {bool(_ISO.fullmatch(cell)) for cell in cells if cell not in MISSING} == {True}
 
 
 def _are_ids(column: pd.Series) -> bool:
@@ -126,17 +158,20 @@ class _Body:
     sample: list[list[str]]  # each column's first filled cells
     labels: Collection[int]
     named: Collection[int]
+    na: list[str]
 
     def parse(self, decimal: str, as_text: Collection[int]) -> pd.DataFrame:
         numeric = [
             k not in as_text and all(is_datum(cell) or cell in MISSING for cell in cells)
             for k, cells in enumerate(self.sample)
         ]
+        iso = [k for k, cells in enumerate(self.sample) if _are_iso(cells)]
         stream = io.BytesIO(self.data)
         stream.seek(self.start)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+                warnings.filterwarnings("ignore", "Could not infer format")
                 warnings.simplefilter("error", pd.errors.ParserWarning)
                 table = pd.read_csv(
                     self.file or stream,  # From a path it parses on all cores.
@@ -149,6 +184,7 @@ class _Body:
                     skipinitialspace=True,
                     decimal=decimal,
                     dtype=dict.fromkeys(as_text, "str"),
+                    parse_dates=[k for k in iso if k not in as_text],
                     keep_default_na=False,
                     na_values={k: ["", *MISSING] if own else [""] for k, own in enumerate(numeric)},
                 )
@@ -160,13 +196,10 @@ class _Body:
         return pd.DataFrame(read, copy=False)
 
     def _text(self, column: pd.Series) -> pd.Series:
-        """To make categories of very many cells is slow, and needless for ISO times or IDs like P0001."""
-        if column.name in self.labels or len(column) < 10_000 or not column[:1000].is_unique:
-            return as_cells(column)
-        if sum(map(is_datum, column[:20].dropna())) > 10:
-            times = read_iso(column) if column.str.fullmatch(ISO).all() else None
-            return as_cells(column) if times is None or times.hasnans else times
-        return column if column.name not in self.named and _are_ids(column) else as_cells(column)
+        """To make categories of very many cells is slow, and needless for IDs like P0001."""
+        are_many = column.name not in self.named and len(column) >= 10_000 and column[:1000].is_unique
+        are_ids = are_many and sum(map(is_datum, column[:20].dropna())) <= 10 and _are_ids(column)
+        return column if are_ids else as_cells(column)
 
     def _lines(self, table: pd.DataFrame) -> pd.Index:
         """Quoted cells may hold line breaks. If they hold whole rows, a stray quote has swallowed those."""
@@ -189,12 +222,16 @@ class _Body:
             raise InputError("The rows cannot be told apart. Check for a quote that is never closed.")
         self.sample += [[]] * (max(widths) - len(self.sample))
 
-    def unsure(self, table: pd.DataFrame) -> set[int]:
+    def unsure(self, table: pd.DataFrame, began: pd.Timestamp) -> set[int]:
         """The columns in which pandas may have lost digits, or has mixed numbers with text."""
         found, whole = set(), set()
         for k, column in table.items():
-            if column.dtype.kind not in "fi":
-                found |= set() if column.dtype.kind == "M" or column.dtype in ("str", "category") else {k}
+            if column.dtype.kind == "M":
+                # pandas takes "now" and "today" for times, and knows nothing of a date that marks a gap.
+                is_now = column.between(began, pd.Timestamp.now()).any()
+                found |= {k} if is_now or any(map(_ISO.fullmatch, self.na)) else set()
+            elif column.dtype.kind not in "fi":
+                found |= set() if column.dtype in ("str", "category") else {k}
             elif np.fmax.reduce(values := column.to_numpy(), initial=0) >= 2**53:
                 found.add(k)
             elif are_whole(np.nan_to_num(values[:100])):
@@ -203,17 +240,9 @@ class _Body:
 
     def blank_rows(self, table: pd.DataFrame) -> np.ndarray:
         """A row of marks such as NA is not blank, though pandas has made it look so."""
-        blank = np.ones(len(table), dtype=bool)
-        for _, column in sorted(table.items(), key=lambda item: item[1].dtype.kind != "i"):
-            if not (blank := blank & column.isna().to_numpy()).any():
-                return blank
-        n_last = int(blank.sum())
-        # Blank lines are mostly the last, and then the rest need not be split.
-        lines = self.data[-10_000:].splitlines()[1:][-n_last:]
-        if len(lines) < n_last or not blank[-n_last:].all():
-            every = self.data.splitlines()
-            lines = [every[line - 1] for line in table.index[blank]]
-        blank[blank] = [b"n" not in line.lower() for line in lines]
+        blank = table.isna().to_numpy().all(axis=1)
+        lines = self.data.splitlines() if blank.any() else []
+        blank[blank] = [b"n" not in lines[line - 1].lower() for line in table.index[blank]]
         return blank
 
 
@@ -229,8 +258,9 @@ def _read_body(body: _Body, as_text: set[int], reading: Reading) -> pd.DataFrame
     sampled = pd.Series(list(itertools.chain(*body.sample)), dtype="str")
     shown = numbers.file_decimal([sampled], body.separator, reading)
     guess = "," if shown == "," != body.separator else "."
+    began = pd.Timestamp.now()
     table = body.parse(guess, as_text)
-    if unsure := body.unsure(table):
+    if unsure := body.unsure(table, began):
         table = body.parse(guess, as_text := as_text | unsure)
     texts = [distinct(cells) for _, cells in table.items() if cells.dtype == "category"]
     if any(own.str.contains("[.,]").any() for own in texts):
@@ -248,20 +278,22 @@ def read_delimited(
     data: bytes, file: Path | None, header: int | None, skip: Collection[int], reading: Reading
 ) -> pd.DataFrame:
     """From UTF-8, which ``file`` also holds. A column without a name has "", and one past the header None."""
-    separator = _find_separator(data)
+    separator = _find_separator(data, reading)
     rows, ends = _head(data, separator, header)
+    top = [line for line, row in rows.items() if line >= (header or 1) and any(row) and row[0][:1] != "#"]
+    if separator != "," and _has_row_names([rows[line] for line in top]):
+        rows[top[0]].insert(0, "")
     names, last = find_header({k: row for k, row in rows.items() if k not in skip}, header, reading)
     if not (filled := [row for line, row in rows.items() if line > last and any(row)]):
         return pd.DataFrame()
-    if separator != "," and all(len(row) == len(names) + 1 and row[-1] for row in filled):
-        names = ["", *names]  # As R writes a table with row names.
     first = min(line for line in rows if line > last)
     sample = [list(filter(None, cells)) for cells in itertools.zip_longest([""] * len(names), *filled)]
     labels, named = (
         {k for k, name in enumerate(names) if folded(name) in map(folded, own)}
         for own in (reading.labels, reading.named)
     )
-    body = _Body(data, ends[last], first, file if first == 2 else None, separator, sample, labels, named)
+    file = file if first == 2 else None
+    body = _Body(data, ends[last], first, file, separator, sample, labels, named, reading.na or [])
     table = _read_body(body, labels | _could_be_numbering(sample, data), reading)
     blank = body.blank_rows(table)
     table.columns = pd.Index(names + [None] * (table.shape[1] - len(names)), dtype=object)

@@ -1,5 +1,6 @@
 """The header: the first row that can be one, and the rows under it that still describe the columns."""
 
+import itertools
 import re
 import statistics
 from collections.abc import Collection
@@ -16,8 +17,9 @@ COMMENT = "#(?:$|[ #]|[A-Za-z]+:? )|```"
 _OPENS_COMMENT = re.compile(f"{COMMENT}|sep=")
 _DATUM = re.compile(f"{NUMBER}|{BOUND}|{DATE}")
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|.*[/%°µμ²].*|[kmMcdn]?[gJmlLs]|kcal|mmHg|h|min|days?|weeks?|years?|units?|[$€£]|:?---+:?"
+    r"[(\[].*[)\]]|.*[/%°µμ²].*|[kmMcdn]?[gJmlLs]|kcal|mmHg|h|min|days?|weeks?|years?|units?|[$€£]"
 )
+_RULE = re.compile("[-+:= ]*[-=]{3}[-+:= ]*")
 _SURVEY = re.compile(r'\{"ImportId".*|(Open-Ended )?Response')
 
 
@@ -56,8 +58,9 @@ class _Below:
     @classmethod
     def of(cls, rows: Rows, line: int) -> "_Below":
         body = [row for at, row in rows.items() if at > line and row != rows[line] and not _is_comment(row)]
-        # The first two may still describe the columns.
-        body = [row for k, row in enumerate(body) if k > 1 or any(map(is_datum, row))] or body
+        # Among rows with values, a few with none may describe the columns or head another table.
+        valued = [row for row in body if any(map(is_datum, row))]
+        body = valued if len(valued) >= max(min(len(body) - 2, 0.8 * len(body)), 1) else body
         width = max(map(len, [rows[line], *body]))
         columns = [[row[k] for row in body if _at(row, k)] for k in range(width)]
         data = [(sum(map(is_datum, cells[:30])), sum(map(_is_word, cells[:30]))) for cells in columns]
@@ -116,19 +119,21 @@ def _first_candidate(rows: Rows) -> int:
     return next(line for line, count in counts.items() if count + (not rows[line][0]) / 2 > width / 2)
 
 
-def _past_a_preamble(rows: Rows, first: int) -> int:
+def _past_a_preamble(rows: Rows, first: int, after_gaps: Collection[int]) -> int:
     """A later row of names, if the rows above it are too narrow for it, or are set apart and are not data."""
-    lines = [line for line, row in rows.items() if line >= first and not _is_comment(row)][:50]
-    for k, line in enumerate(lines[1:], 1):
+    lines = [line for line, row in rows.items() if line >= first and not _is_comment(row)]
+    for k, line in enumerate(lines[1:50], 1):
         row, above = rows[line], [rows[at] for at in lines[:k]]
         is_wider = all(_count(other) + (not other[0]) < _count(row) for other in above)
-        if not (is_wider or (line - 1 not in rows and line + 1 in rows)):
+        # Lines about the table are neither wider nor more than its own.
+        is_apart = line in after_gaps and k < len(lines) - k and _count(row) >= _count(above[-1])
+        if not (is_wider or is_apart):
             continue
         below = _Below.of(rows, line)
         if any(map(below.fits, above[1:])) and (not is_wider or _count(above[-1]) > _count(above[0])):
             break
         is_names = all(_is_word(_at(row, k)) for k in below.numeric)
-        is_names |= is_wider and line - 1 not in rows and _is_word(row[0]) and below.is_named_by(row)
+        is_names |= is_wider and not is_datum(row[0]) and below.is_named_by(row)
         came_before = any(_at(other, j) == row[j] for other in above for j in below.numeric if _at(row, j))
         is_new = not came_before and not below.repeats(row, any_digits=True)
         heads_data = any(below.fits(rows[at]) for at in lines[k + 1 : k + 3])
@@ -137,8 +142,18 @@ def _past_a_preamble(rows: Rows, first: int) -> int:
     return first
 
 
-def _find(rows: Rows, named: Collection[str]) -> int:
-    line = _past_a_preamble(rows, _first_candidate(rows))
+def _names_numbers(rows: Rows, line: int, wanted: set[str]) -> bool:
+    """Whether the row has a name that the user gave, once, over a column of numbers."""
+    if not (found := [k for k, cell in enumerate(rows[line]) if folded(cell) in wanted and _is_word(cell)]):
+        return False
+    below = _Below.of(rows, line)
+    return any(k in below.numeric and rows[line][k] not in below.columns[k] for k in found)
+
+
+def _find(rows: Rows, wanted: set[str], after_gaps: Collection[int]) -> int:
+    line = _past_a_preamble(rows, _first_candidate(rows), after_gaps)
+    if not wanted & set(map(folded, rows[line])):
+        line = next((at for at in rows if _names_numbers(rows, at, wanted)), line)
     below = _Below.of(rows, line)
     if below.is_named_by(rows[line]):
         return line
@@ -148,7 +163,7 @@ def _find(rows: Rows, named: Collection[str]) -> int:
         return line - 1
     if len(above) == len(rows[line]) == 1 and re.fullmatch(r"# \w+", above[0]):
         return line - 1
-    if set(map(folded, named)) & set(map(folded, filter(_is_word, rows[line]))):
+    if wanted & set(map(folded, filter(_is_word, rows[line]))):
         return line
     raise InputError(
         f"The table seems to have no header: line {line} has {listed(list(filter(None, rows[line])), 5)}. "
@@ -172,17 +187,19 @@ def _last_header_line(rows: Rows, line: int) -> int:
         below = _Below.of(rows, at)
         repeats_a_name = any(cell and cell == name for cell, name in zip(row, rows[line], strict=False))
         is_survey = repeats_a_name or any(map(_SURVEY.fullmatch, row))
-        if (is_survey and not below.repeats(row) and row != rows[line]) or _is_units(row, below):
+        is_survey = is_survey and not below.repeats(row) and row != rows[line]
+        if is_survey or _is_units(row, below) or _RULE.fullmatch(" ".join(row)):
             last = at
     return last
 
 
 def find_header(rows: Rows, header: int | None, reading: Reading) -> tuple[list[str], int]:
     """The names, and the last line before the data. ``rows`` are the first of the file."""
+    after_gaps = {line for last, line in itertools.pairwise(rows) if not any(rows[last])}
     rows = {line: row for line, row in rows.items() if any(row)}
     if header is not None and header not in rows:
         raise InputError(f"header={header} must be a line that has names. The first line is 1.")
-    line = header or _find(rows, reading.named)
+    line = header or _find(rows, set(map(folded, reading.named)), after_gaps)
     last = _last_header_line(rows, line)
     if above := [at for at in rows if at < line]:
         others = [rows[at] for at in above if not _is_comment(rows[at])]

@@ -28,7 +28,9 @@ _TYPOGRAPHY = FULL_WIDTH | {0x2019: "'", 0x2013: "-"}
 
 def read_labels(cells: pd.Series, reading: Reading) -> pd.Series:
     cells = _without_missing(cells, reading)
-    matters = cells.name in reading.named or len(cells.cat.categories) <= FEW_LABELS
+    matters = cells.name in reading.named or len(cells.cat.categories) <= min(
+        len(cells) / 2 + FEW_LABELS, 1000
+    )
     return _without_slips(cells, reading) if matters and not reading.keep_case else cells
 
 
@@ -66,7 +68,10 @@ def _is_ordinary(label: str) -> bool:
 
 
 def _without_slips(cells: pd.Series, reading: Reading) -> pd.Series:
-    """Spellings of a word that differ only by case, spaces or a full stop become the commonest of them."""
+    """Spellings of a word that differ only by case, spaces or a full stop become the commonest of them.
+
+    Only a column that was named is known to be used as labels. In any other they are pointed out.
+    """
     texts = distinct(cells)
     keys = (texts if texts.str.isascii().all() else texts.str.translate(_TYPOGRAPHY)).str.lower()
     keys = keys.str.replace(" ", "").str.removesuffix(".")
@@ -75,6 +80,13 @@ def _without_slips(cells: pd.Series, reading: Reading) -> pd.Series:
     commonest_first = texts[shared].iloc[np.lexsort([texts[shared], -uses(cells)[shared]])]
     usual = commonest_first.groupby(keys).transform("first")
     slips = dict(zip(commonest_first[commonest_first != usual], usual[commonest_first != usual], strict=True))
+    if cells.name not in reading.named:
+        told = listed([f"{slip!r} and {label!r}" for slip, label in slips.items()], 3)
+        reading.warn(
+            f"In {cells.name!r}, labels that differ only by case or spacing were kept apart: {told}. "
+            f"To merge them, pass labels={cells.name!r} (--labels)."
+        )
+        return cells
     for slip, label in slips.items():
         by_spaces_only = slip.split() == label.split()
         if not by_spaces_only and not (_is_ordinary(slip) and _is_ordinary(label) and keys.nunique() > 1):

@@ -17,7 +17,8 @@ _CODE = "(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|kr|zł)"
 def _spelling(decimal: str, group: str) -> str:
     grouped = f"[1-9][0-9]{{0,2}}(?:[{group} '\u2019][0-9]{{3}})+"
     lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" * (group == ",")
-    digits = f"(?:(?:[0-9]+|{grouped}{lakhs})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    plain = f"(?:[0-9]+(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    digits = f"(?:{plain}|(?:{grouped}{lakhs})(?:[{decimal}][0-9]*)?)"
     before, after = f"(?:{_SYMBOL} ?|{_CODE} )?", f"(?: ?(?:%|{_SYMBOL})| {_CODE})?"
     signed = f"{_SIGN}?{before}{digits}|{before}{_SIGN}{digits}|{before}{digits}-"
     return rf"(?:(?:{signed}|{before}\({before}{digits}{after}\)){after})"
@@ -84,18 +85,12 @@ def _decimal_commas(cells: pd.Series, texts: pd.Series, reading: Reading) -> pd.
 
 def read_numbers(cells: pd.Series, reading: Reading, unit: str = "") -> pd.Series:
     """The value of each distinct cell, or NaN if it is no number. ``unit`` may follow each."""
-    texts = narrow(distinct(cells)).str.removesuffix(unit) if unit else narrow(distinct(cells))
-    commas = _decimal_commas(cells, texts, reading)
-    values = pd.Series(np.nan, texts.index)
-    texts = texts[are_numbers(texts)]
-    if not (plain := matching(texts, f"-?[0-9]*[.]?[0-9]+|{_INFINITE}") & ~commas[texts.index]).all():
-        rest = texts[~plain]
-        digits = rest.str.replace("^[^0-9.,]+|[^0-9]+$|[ '\u2019]", "", regex=True)
-        digits = digits.where(~commas, digits.str.replace(".", "").str.replace(",", ".")).str.replace(",", "")
-        negative = rest.str.contains("^[^0-9]*[-\u2212(]|-[^0-9]*$")
-        values[rest.index] = digits.astype(float) * np.where(negative, -1, 1)
-    values[texts.index[plain]] = texts[plain].astype(float)
-    return values
+    every = narrow(distinct(cells)).str.removesuffix(unit)
+    commas, texts = _decimal_commas(cells, every, reading), every[are_numbers(every)]
+    digits = texts.str.replace("^[^0-9.,]*([0-9.,].*[0-9]|[0-9])[^0-9]*$", r"\1", regex=True)
+    digits = digits.where(~commas, digits.str.replace(".", "").str.replace(",", "."))
+    sizes = digits.str.replace("[, '\u2019]", "", regex=True).astype(float).abs()
+    return sizes.mask(texts.str.contains("^[^0-9]*[-\u2212(]|-[^0-9]*$"), -sizes).reindex(every.index)
 
 
 def first_unit(texts: pd.Series) -> str:

@@ -56,7 +56,7 @@ def read_table(
         A path, an open file, or ``"-"`` for standard input. The file may be compressed.
     columns
         The columns that matter. They are found whatever their case and spacing, and take this spelling.
-        Other columns are left as text where they are ambiguous.
+        Slips of case among their labels are merged. Other columns are left as text where they are ambiguous.
     labels, numbers
         Columns that hold labels, such as groups and IDs, and columns that hold numbers. Labels are kept
         as they were typed, as categories in which 2 comes before 10.
@@ -101,13 +101,18 @@ def read_table(
     table, repeated = _named(table, reading.named)
     for name in repeated.values():
         if wide is None and (not columns or name in reading.named):
-            raise InputError(f"Several columns are named {name!r}. Give each its own name.")
+            raise InputError(
+                f"Several columns are named {name!r}. Give each its own name, in one row. If the names are "
+                "on another line, pass header= (--header)."
+            )
     for name in (*labels, *numbers):
         if name not in (*table, *_several(columns), *listed_wide):
             raise InputError(f"{name!r} is not a column. The columns are {listed(table.columns)}.")
     if isinstance(wide, str):
-        reading.named = [*reading.named, *filter(could_hold_values, table.columns)]
-    table = _converted(table, read_one, reading.named if columns else table.columns, reading)
+        reading.wide = list(filter(could_hold_values, table.columns))
+    table = _converted(
+        table, read_one, [*reading.named, *reading.wide] if columns else table.columns, reading
+    )
     if wide is not None:
         table = lengthen(table, wide, names, kept, repeated, reading)
     table = table.rename_axis(None) if by_line else table.reset_index(drop=True)

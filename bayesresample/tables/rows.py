@@ -1,6 +1,7 @@
 """Rows under the header that are proved not to be data: comments, footnotes, headers and summaries."""
 
 import contextlib
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -33,8 +34,14 @@ _STATISTICS: dict[str, Callable[[np.ndarray], list[float]]] = {
     "n|count": lambda x: [len(x)],
 }
 _SUMMARY = r"(?i:(?:{})[.:]?(?: ?\(.*\))?)"
+_OTHERS = "|".join(names for names in _STATISTICS if _TOTAL not in names and _MEAN not in names)
 # Unlike SD, Max or Total cholesterol, these are seldom the label of a row of data.
 _SURE_SUMMARY = re.compile(f"(?:{_TOTAL}|{_MEAN}|median)[.:]?", re.I)
+
+
+def names_a_summary(name: str) -> bool:
+    """Whether a heading is Total, Mean or SD, say, and no more."""
+    return bool(_SURE_SUMMARY.fullmatch(name) or re.fullmatch(_SUMMARY.format(_OTHERS), name))
 
 
 def _text_columns(table: pd.DataFrame) -> list[pd.Series]:
@@ -84,10 +91,12 @@ def _numeric_columns(table: pd.DataFrame, reading: Reading) -> list[np.ndarray]:
     return columns
 
 
+def _last_digit(typed: float) -> float:
+    return 10.0 ** -next((k for k in range(12) if round(typed, k) == typed), 12)
+
+
 def _agrees(typed: float, true: float) -> bool:
-    """To the last digit that was typed."""
-    decimals = next((k for k in range(12) if round(typed, k) == typed), 12)
-    return abs(typed - true) <= 0.5 * 10.0**-decimals + 1e-9 * abs(true)
+    return abs(typed - true) <= 0.5 * _last_digit(typed) + 1e-9 * abs(true)
 
 
 @dataclass
@@ -178,30 +187,50 @@ def _summaries(table: pd.DataFrame, keep: Collection[int], reading: Reading) -> 
             is_doubtful |= are_proved and adds_up[row.label] > 0
         if is_doubtful:
             fit = "its numbers fit that" if row.adds_up else "its numbers do not fit the rows above"
-            raise _doubt(table.index[row.position], f"is labelled {row.label!r}, and {fit}")
+            raise _doubt([table.index[row.position]], f"is labelled {row.label!r}, and {fit}")
     if not are_proved:
         return []
     if 0 < len(rest := table.index[max(fitting) + 1 :]) <= 3 and rest[0] not in keep:
-        raise _doubt(rest[0], "follows the summaries")
+        raise _doubt(list(rest), "follows the summaries")
     return sorted(fitting)
 
 
-def _doubt(line: int, reason: str) -> InputError:
+def _doubt(lines: list[int], reason: str) -> InputError:
+    given, it = (lines[0], "it is") if len(lines) == 1 else (lines, "it and those below are")
     return InputError(
-        f"Line {line} {reason}. If it is a summary, pass skip_lines={line} (--skip-lines). If it is data, "
-        f"pass keep_lines={line} (--keep-lines)."
+        f"Line {lines[0]} {reason}. If {it} not data, pass skip_lines={given} (--skip-lines). If {it} data, "
+        f"pass keep_lines={given} (--keep-lines)."
     )
 
 
-def _check_unlabelled_total(table: pd.DataFrame, reading: Reading) -> None:
-    """Small counts add up by chance, so only a large sum is asked about."""
-    if len(table) < 5 or not all(map(is_datum, _filled(table, -1))):
-        return
-    columns = [values for values in _numeric_columns(table, reading) if np.isfinite(values[-1])]
-    if sum(values[-1] for values in columns) > 20 and all(
-        np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-9) for values in columns
-    ):
-        raise _doubt(table.index[-1], "has no label, and is the sum of the rows above")
+def _is_mean(columns: list[np.ndarray], position: int) -> bool:
+    """Whether the row is the mean of those above, to more digits than one row in a thousand would be."""
+    chance = 1.0
+    for values in columns:
+        typed, above = float(values[position]), values[:position][np.isfinite(values[:position])]
+        if len(above) < 2 or not _agrees(typed, above.mean()):
+            return False
+        chance *= _last_digit(typed) / max(above.std(), _last_digit(typed))
+    return chance < 1e-3
+
+
+def _is_sum(columns: list[np.ndarray], position: int) -> bool:
+    """Small counts add up by chance."""
+    is_large = sum(x[position] for x in columns) > 20
+    return is_large and all(np.isclose(np.nansum(x[:position]), x[position], rtol=1e-9) for x in columns)
+
+
+def _check_unlabelled(table: pd.DataFrame, keep: Collection[int], reading: Reading) -> None:
+    """Last rows of bare numbers are asked about if they start with a sum or a mean."""
+    last = range(len(table) - 1, max(len(table) - 6, 3), -1)
+    bare = list(itertools.takewhile(lambda position: all(map(is_datum, _filled(table, position))), last))
+    columns = _numeric_columns(table, reading) if bare else []
+    for position in reversed(bare):
+        filled = [values for values in columns if np.isfinite(values[position])]
+        for what, fits in (("sum", _is_sum), ("mean", _is_mean)):
+            if table.index[position] not in keep and fits(filled, position):
+                lines = table.index[position:].tolist()
+                raise _doubt(lines, f"has no label, and is the {what} of the rows above")
 
 
 def data_rows(table: pd.DataFrame, keep: Collection[int], reading: Reading) -> pd.DataFrame:
@@ -214,6 +243,5 @@ def data_rows(table: pd.DataFrame, keep: Collection[int], reading: Reading) -> p
         if lines := [line for line in table.index[find(table)] if line not in keep]:
             reading.warn(f"Left out as {what}: {lines_named(lines)}.")
             table = table.drop(index=lines)
-    if len(table) and table.index[-1] not in keep:
-        _check_unlabelled_total(table, reading)
+    _check_unlabelled(table, keep, reading)
     return table

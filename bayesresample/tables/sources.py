@@ -92,6 +92,10 @@ def as_utf8(raw: bytes | str, encoding: str | None, reading: Reading) -> bytes:
             )
         raw = raw if found.original_encoding == "utf-8" else found.unicode_markup or ""
     data = (raw.encode(errors="replace") if isinstance(raw, str) else raw).removeprefix(b"\xef\xbb\xbf")
+    if re.match(rb'(?i)\s*(<[?!]|<html|<table|(\[\s*)?\{\s*")', data):
+        raise InputError(
+            "The file holds HTML, XML or JSON, whatever its name. Save it as CSV or as a workbook."
+        )
     if b"\0" in data:
         # Some exports pad a cell with NUL. A header that has one is not text.
         if b"\0" in data.splitlines()[0]:
@@ -104,4 +108,7 @@ def as_utf8(raw: bytes | str, encoding: str | None, reading: Reading) -> bytes:
 
 
 def _unknown_encoding() -> InputError:
-    return InputError("The file is not UTF-8, UTF-16 or Windows-1252 text. Name its encoding= (--encoding).")
+    return InputError(
+        "The file is in no format that can be read. If it is text, but not UTF-8, UTF-16 or Windows-1252, "
+        "name its encoding= (--encoding). Otherwise save it as CSV."
+    )

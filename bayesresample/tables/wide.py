@@ -10,11 +10,12 @@ import pandas as pd
 from bayesresample.errors import InputError
 from bayesresample.tables.cells import Reading, lines_named, listed
 from bayesresample.tables.header import is_datum
+from bayesresample.tables.rows import names_a_summary
 from bayesresample.tables.times import from_text, kind_of_label
 
 UNNAMED = re.compile(r"column \d+|Unnamed: \d+")
 _ID = re.compile(
-    r"(.*[ _])?(id|no|nr|number)\.?|n|#|index|row(names)?|subject|patient|participant|pair|animal|mouse|rat"
+    r"(.*[ _])?(id|no|nr|number)\.?|#|index|row(names)?|subject|patient|participant|pair|animal|mouse|rat"
     r"|sample|rep(licate)?",
     re.I,
 )
@@ -48,10 +49,12 @@ def _time_columns(names: list[str]) -> list[str]:
 
 def _group_columns(table: pd.DataFrame, names: list[str]) -> list[str]:
     groups = [name for name in names if not UNNAMED.fullmatch(name) and could_hold_values(name)]
+    doubts = [f"{name!r} could summarise the others" for name in groups if names_a_summary(name)]
     if len(groups) > 2 and len(table) > 3 and (table[groups[0]].diff().iloc[1:] == 1).all():
+        doubts.append(f"{groups[0]!r} counts up by one, so it could number the rows")
+    if len(groups) > 2 and doubts:
         raise InputError(
-            f"{groups[0]!r} counts up by one, so it could number the rows or be a group. List the groups' "
-            f"columns in wide= (--wide), from {listed(groups)}."
+            f"{doubts[0]} or be a group. List the groups' columns in wide= (--wide), from {listed(groups)}."
         )
     return groups
 

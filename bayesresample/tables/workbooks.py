@@ -1,6 +1,5 @@
 """A sheet of a workbook, as a table of cells labelled by line."""
 
-import contextlib
 import io
 import itertools
 from collections.abc import Collection
@@ -28,7 +27,7 @@ def _holds_table(sheet: CalamineSheet) -> bool:
     return with_numbers > 2 or sum(sum(cell != "" for cell in row) > 1 for row in rows) > 3
 
 
-def _chosen_sheet(book: CalamineWorkbook, name: str | None, reading: Reading) -> CalamineSheet:
+def _chosen_sheet(book: CalamineWorkbook, name: str | None, reading: Reading) -> str:
     """The one that is named, or the only one in view that holds a table."""
     visible = [own.name for own in book.sheets_metadata if own.visible == SheetVisibleEnum.Visible]
     if name is None:
@@ -37,25 +36,21 @@ def _chosen_sheet(book: CalamineWorkbook, name: str | None, reading: Reading) ->
         name = tables[0].name if len(tables) == 1 else None
         if name and len(book.sheet_names) > 1:
             reading.notes.append(f"Of the sheets {listed(book.sheet_names)}, only {name} was read.")
-    if name not in book.sheet_names:
+    if name is None or name not in book.sheet_names:
         raise InputError(f"The workbook has the sheets {listed(visible)}. Name one with sheet= (--sheet).")
-    try:
-        return book.get_sheet_by_name(name, load_merged_cells=True)
-    except MergedCellsNotSupported:
-        return book.get_sheet_by_name(name, load_merged_cells=False)
-
-
-def _merged_ranges(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
-    with contextlib.suppress(MergedCellsNotSupported):
-        return sheet.merged_cell_ranges
-    return []
+    return name
 
 
 def read_workbook(
     raw: bytes, name: str | None, header: int | None, skip: Collection[int], reading: Reading
 ) -> pd.DataFrame:
     try:
-        sheet = _chosen_sheet(CalamineWorkbook.from_filelike(io.BytesIO(raw)), name, reading)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
+        name = _chosen_sheet(book, name, reading)
+        try:
+            merged = (sheet := book.get_sheet_by_name(name, load_merged_cells=True)).merged_cell_ranges
+        except MergedCellsNotSupported:
+            merged, sheet = [], book.get_sheet_by_name(name, load_merged_cells=False)
         values: Any = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     except CalamineError as error:
         raise InputError(
@@ -63,13 +58,13 @@ def read_workbook(
         ) from None
     reading.true_numbers = {written(cell) for row in values for cell in row if isinstance(cell, float)}
     rows = [[cell.value if isinstance(cell, CellError) else written(cell) for cell in row] for row in values]
-    head = itertools.islice(enumerate(rows, 1), (header or 0) + HEAD_ROWS)
-    names, last = find_header({k: list(map(tidy, row)) for k, row in head if k not in skip}, header, reading)
     # A label in cells that are merged downwards belongs to each of their rows. A number is counted once.
-    for (top, left), (bottom, _) in _merged_ranges(sheet):
-        if last <= top < len(rows) and left < len(names) and rows[top][left] not in reading.true_numbers:
+    for (top, left), (bottom, _) in merged:
+        if top < len(rows) and left < len(rows[top]) and rows[top][left] not in reading.true_numbers:
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
+    head = itertools.islice(enumerate(rows, 1), (header or 0) + HEAD_ROWS)
+    names, last = find_header({k: list(map(tidy, row)) for k, row in head if k not in skip}, header, reading)
     table = pd.DataFrame(rows[last:], pd.RangeIndex(last + 1, len(rows) + 1, name="line"), dtype="str")
     if table.empty:
         return table

@@ -56,6 +56,18 @@ def test_an_outcome_with_value_labels_could_be_numbers_or_categories():
         assert read_for(options | {"numbers": ["y"]})["y"].tolist() == [1, 2]
 
 
+def test_a_term_of_a_formula_is_the_same_in_any_case():
+    file = saved("y,g,town\n1,lean,Paris\n2,obese,paris\n3,obese,Lyon\n4,Obese,Lyon\n")
+    with pytest.warns(ReliabilityWarning, match="'Obese' as 'obese'"):
+        table = read_for({"file": file, "formula": "y ~ g"})
+    assert (table["g"].nunique(), table["town"].nunique()) == (2, 3)
+
+
+def test_the_share_of_a_label_that_starts_with_a_digit():
+    options = {"file": saved("class\n1st\n2nd\n1st\n"), "value": "class", "statistic": "proportion(1st)"}
+    assert read_for(options)["class"].tolist() == ["1st", "2nd", "1st"]
+
+
 def test_versions_are_three_groups(capsys):
     rows = [
         f"{version},{mean + k}\n"

@@ -117,6 +117,15 @@ def test_a_label_in_merged_cells_belongs_to_each_row():
     assert table.fillna(0).to_dict("list") == {"g": list("aabbc"), "x": [1, 2, 3, 0, 4]}
 
 
+def test_a_name_merged_over_two_rows_of_headings():
+    def merge(book):
+        book.active.merge_cells("A1:A2")
+        book.active.merge_cells("B1:D1")
+
+    rows = [["id", "Weight"], [None, "a", "b", "c"], [1, 4.2, 4.8, 6.3], [2, 5.6, 4.1, 5.1]]
+    assert list(read(workbook(*rows, change=merge))) == ["id", "a", "b", "c"]
+
+
 @pytest.mark.parametrize("state", ["visible", "hidden"])
 def test_the_sheet_is_the_only_one_in_view_with_a_table(state):
     def add_sheets(book):

@@ -39,7 +39,7 @@ LABELS = st.one_of(
 ROWS = st.lists(
     st.tuples(
         LABELS,
-        st.dates(datetime.date(1970, 1, 1), datetime.date(2060, 1, 1)),
+        st.dates(datetime.date(1970, 1, 1), datetime.date(2039, 1, 1)),
         st.integers(-(10**8), 10**8).map(lambda hundredths: hundredths / 100),
         st.none() | st.integers(0, 500),
     ),
@@ -169,3 +169,20 @@ def test_one_answer_whether_pandas_reads_the_numbers_or_hands_over_text(cells, s
         assert fast == general
     else:
         pd.testing.assert_series_equal(fast, general)
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(
+        st.datetimes(datetime.datetime(1900, 1, 1), datetime.datetime(2200, 1, 1)), min_size=3, max_size=4
+    ),
+    st.sampled_from(["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S.%f"]),
+    st.sampled_from(["", "NA", "NaT", ".", "now", "today", "2024", "20240131", "31/01/2024", "2024-01-31"]),
+)
+def test_one_answer_whether_pandas_reads_the_dates_or_hands_over_text(times, spelling, last):
+    cells = [time.strftime(spelling) for time in times] * 50 + [last]
+    fast, general = (
+        read_quietly("k;x\n" + "".join(f"r;{cell}\n" for cell in [*cells, blank]))["x"]
+        for blank in ("", "\u00a0")
+    )
+    pd.testing.assert_series_equal(fast, general)

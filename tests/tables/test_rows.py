@@ -61,6 +61,8 @@ def test_a_first_row_of_data_is_not_lost_as_names(text):
     [
         "Response ID,Arm,How sure are you?\n"
         '"{""ImportId"":""_id""}","{""ImportId"":""a""}","{""ImportId"":""Q""}"\n',
+        'Response ID,Arm,"How sure\nare you?"\n'
+        '"{""ImportId"":""_id""}","{""ImportId"":""a""}","{""ImportId"":""Q""}"\n',
         "Response ID,Condition,How sure are you?\n",
         ",Response,Open-Ended Response\n",
     ],
@@ -135,6 +137,7 @@ def test_a_state_is_counted_in_the_total_below_it():
         (MICE + "SD,1.14,1.02\n", 6),
         (MICE + ",79.0,97.6\n", 6),
         (MICE.replace("m1", "Total,79,97.6\nm1"), 2),
+        ("a,b\n4.17,4.81\n5.58,4.17\n5.18,4.41\n6.12,3.59\n5.2625,4.245\n", 6),
         ("a,b\n1,10\n2,20\n3,35\n4,40\n10,105\n", 6),
         ("grade,x\nExcellent,9\nGood,7\nAverage,8\nPoor,3\nBad,1\n", 4),
     ],
@@ -143,6 +146,26 @@ def test_half_a_proof_is_asked_about(text, line):
     with pytest.raises(br.InputError, match=f"Line {line} .*skip_lines={line}.*keep_lines={line}"):
         read(text)
     assert (len(read(text, skip_lines=line)), len(read(text, keep_lines=[line]))) == (4, 5)
+
+
+def test_statistics_under_a_mean_with_no_label_are_asked_about_with_it():
+    data = pd.DataFrame({"a": [4.17, 5.58, 5.18, 6.11, 4.5], "b": [4.81, 4.17, 4.41, 3.59, 5.87]})
+    text = pd.concat([data, data.agg(["mean", "std", "sem"]).round(3)]).to_csv(index=False)
+    with pytest.raises(br.InputError, match=r"Line 7 .* is the mean .*skip_lines=\[7, 8, 9\]"):
+        read(text)
+    pd.testing.assert_frame_equal(read(text, skip_lines=[7, 8, 9]), data)
+    assert len(read("a,b\n1,2\n3,4\n1,4\n3,2\n2,3\n")) == 5
+
+
+def test_settings_under_a_table_are_not_taken_for_the_table():
+    wells = "".join(f"A{k},wt,2{k}.25\n" for k in range(8))
+    text = f"Well,Sample,CT\n{wells}\nAnalysis Type,Singleplex\nControl,GAPDH\nConfidence,95.0\n"
+    assert read(text, columns=["CT"])["CT"].sum() == 190
+
+
+def test_a_plate_under_its_settings():
+    text = "Version,3.11\n\nResults\n,1,2,3\nA,0.42,0.11,0.73\nB,0.58,0.64,0.10\nC,0.11,0.12,0.52\n"
+    assert read_quietly(text)["2"].tolist() == [0.11, 0.64, 0.12]
 
 
 def test_lines_are_counted_through_cells_with_line_breaks():

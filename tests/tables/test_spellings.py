@@ -34,6 +34,10 @@ RESPELLINGS = {
     "quoted decimal commas": CLEAN.to_csv(index=False, decimal=","),
     "thousands": EUROPEAN.replace("1200,5", "1.200,5").replace("15300", "15 300"),
     "quoted thousands": TEXT.replace("1200.5", '"1,200.5"'),
+    "spaces and decimal commas": CLEAN.to_csv(index=False, sep=" ", decimal=",", na_rep="NA"),
+    "a station's line above": "TOA5,CR1000,1234,Daily\n" + TEXT,
+    "settings right above": "Instrument,UV-1800,x\nOperator,JS,y\n" + TEXT,
+    "a rule under the names": f"{HEAD}\n-----+----+---\n{BODY}".replace(",", "|"),
     "bars": TEXT.replace(",", "|"),
     "title": "Feeding trial, 2024\n\n" + TEXT,
     "padded title": "Feeding trial;;\n;;\n" + EUROPEAN,
@@ -91,6 +95,13 @@ def test_one_letter_outside_ascii_is_decoded(encoding, label):
     assert read(("g,x\n" + "placebo,1\n" * 40 + f"{label},2\n").encode(encoding))["g"].iloc[-1] == label
 
 
+def test_the_separator_is_the_one_that_leaves_values_whole():
+    assert read("score,picked\n" + "4,a;b;c\n" * 50)["score"].sum() == 200
+    assert read("Trial, spring\ndiet;gain, kg\n" + "low;1,5\n" * 50)["gain, kg"].sum() == 75
+    assert list(read("k,text\n1,A title\n" + "2,7.5\t8.5\t9.5\n" * 50)) == ["k", "text"]
+    assert read("Mouse ID,score\nMouse 1,25\nMouse 2,30\n")["score"].sum() == 55
+
+
 def test_one_column():
     assert read("weight\n1,5\n2,25\n3\n")["weight"].tolist() == [1.5, 2.25, 3]
     assert read("body weight\n1.5\n2\n")["body weight"].tolist() == [1.5, 2]
@@ -100,6 +111,16 @@ def test_one_column():
 def test_a_table_that_r_wrote_with_spaces_and_row_names():
     table = read('"g" "x"\n"1" "low fat" 1.5\n"2" "control" NA\n')
     assert table.fillna(0).to_dict("list") == {"column 1": [1, 2], "g": ["low fat", "control"], "x": [1.5, 0]}
+
+
+def test_row_names_beside_empty_cells_and_names_that_are_also_labels():
+    table = read("B\tV\tY\n1\tV\tVictory\t111\n2\tI\tMarvel\t\n3\tV\tVictory\t157\n")
+    assert (table["B"].tolist(), table["Y"].sum()) == (["V", "I", "V"], 268)
+
+
+def test_rows_that_no_separator_splits_are_pointed_out():
+    with pytest.warns(br.ReliabilityWarning, match="read as one column"):
+        read('"len,supp,dose"\n"4.2,VC,0.5"\n"11.5,VC,0.5"\n')
 
 
 def test_a_table_that_numpy_wrote():
@@ -123,6 +144,7 @@ def test_a_misspelt_column_of_labels_is_not_passed_over():
         (["₹1,25,000", "₹900"], [125000, 900]),
         (["TRUE", "false", "True"], [1, 0, 1]),
         (["2.5", "2.50", "7", "7.0", "Inf"], [2.5, 2.5, 7, 7, np.inf]),
+        (["5,968E+03", "4,513E+03"], [5968, 4513]),
         (["01", "02", "12"], [1, 2, 12]),
     ],
 )
@@ -133,7 +155,10 @@ def test_numbers_as_people_write_them(cells, values):
 def test_a_unit_in_every_cell_of_a_measured_column():
     assert column("12.5 kg", "9 kg", numbers="x").tolist() == [12.5, 9]
     assert column("5 mg", "10 mg").tolist() == ["5 mg", "10 mg"]
-    assert column("900 g", "1.2 kg", numbers="x").tolist() == ["900 g", "1.2 kg"]
+    with pytest.raises(br.InputError, match=r"'1\.2 kg' on line 3"):
+        column("900 g", "1.2 kg", numbers="x")
+    with pytest.raises(br.InputError, match="'14n' on line 2"):
+        column("14n", "67", "72", numbers="x")
 
 
 def test_a_listed_mark_is_missing_in_any_spelling():
@@ -149,8 +174,6 @@ def test_a_listed_mark_is_missing_in_any_spelling():
         ("x\tg\n1.234\ta\n2.345\tb\n1,5\tb\n", "decimal=", {"decimal": "."}, 1.234),
         ('x,answers\n1.234,"1,2"\n2.345,"2,3"\n', "decimal=", {"decimal": "."}, 1.234),
         ("x,g\n5,a\n-999,b\n", "line 3.*na=-999", {"na": -999}, 5),
-        ("g,x\nAA,1\nAa,2\naa,3\n", "keep_case", {"keep_case": True}, "AA"),
-        ("g,x\nAaBb,1\nAABB,2\nwild,3\n", "keep_case", {"keep_case": True}, "AaBb"),
         ("g,x\nNA,1\nEU,2\nAS,3\n", 'na=""', {"na": ""}, "NA"),
         ("v,x\n1.10,1\n1.9,2\n1.1,3\n", "labels='v'", {"labels": "v"}, "1.10"),
         ("v,x\n1.10,1\n1.9,2\n1.1,3\n", "numbers='v'", {"numbers": "v"}, 1.1),
@@ -179,6 +202,8 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(content, cause, reme
         ('g,x\na,1\n"b,2\nb,4\n', "never closed"),
         ("g,x\na,$1\nb,$3\nc,€2\n", "is in [$], but has '€2' on line 4"),
         ("g,x\na,12%\nb,0.15\n", "is in %, but has '0.15' on line 3"),
+        ("<table><tr><td>1</td></tr>\n</table>", "HTML, XML or JSON"),
+        ('[{"x": 1}, {"x": 2}]', "HTML, XML or JSON"),
         (b"PK\x03\x04 and no more", "not a workbook"),
         (gzip.compress(TEXT.encode())[:40], "cannot be unpacked"),
         (b"PAR1\x15 and no more", "cannot be read"),

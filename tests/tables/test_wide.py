@@ -36,6 +36,12 @@ def test_a_column_that_counts_is_asked_about():
     assert set(read(text, wide=["a", "b"])["group"]) == {"a", "b"}
 
 
+@pytest.mark.parametrize("heading", ["Mean", "SD", "Total", "N"])
+def test_a_column_that_may_summarise_the_groups_is_asked_about(heading):
+    with pytest.raises(br.InputError, match=f"'{heading}' could summarise the others"):
+        read(f"a,b,{heading}\n5.5,7,6.25\n6.5,8,7.25\n", wide="group")
+
+
 @pytest.mark.parametrize("wide", ["group", ["a", "b", "c"]])
 def test_a_stray_cell_removes_no_group(wide):
     text = "a,b,c\n5.1,6,9\n4.8,7,>10\n5.3,5,8\n"
