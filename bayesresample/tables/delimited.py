@@ -241,8 +241,13 @@ class _Body:
     def blank_rows(self, table: pd.DataFrame) -> np.ndarray:
         """A row of marks such as NA is not blank, though pandas has made it look so."""
         blank = table.isna().to_numpy().all(axis=1)
-        lines = self.data.splitlines() if blank.any() else []
-        blank[blank] = [b"n" not in lines[line - 1].lower() for line in table.index[blank]]
+        if n_blank := int(blank.sum()):
+            # Blank lines are mostly the last, and then the rest need not be split.
+            lines = self.data[-10_000:].splitlines()[1:][-n_blank:]
+            if len(lines) < n_blank or not blank[-n_blank:].all():
+                every = self.data.splitlines()
+                lines = [every[line - 1] for line in table.index[blank]]
+            blank[blank] = [b"n" not in line.lower() for line in lines]
         return blank
 
 
