@@ -11,7 +11,7 @@ from bayesresample.errors import InputError
 from bayesresample.version import __version__
 
 if TYPE_CHECKING:
-    from xarray import DataTree
+    from xarray import Dataset, DataTree
 
 MOST_POINTWISE = 150_000_000  # at up to 48 bytes each
 
@@ -52,7 +52,7 @@ def tree_of(groups: Mapping[str, Mapping[str, Variable]]) -> "DataTree":
     )
 
 
-def variables_of(group: "DataTree") -> dict[str, Variable]:
+def variables_of(group: "DataTree | Dataset") -> dict[str, Variable]:
     """One of ArviZ's groups as variables."""
     found = {}
     for name, array in group.data_vars.items():

@@ -1,8 +1,12 @@
-"""The figure of a rebalancing."""
+"""Figures of models: a rebalancing, and simulated data beside the real ones."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from bayesresample.display import style
 from bayesresample.display.distributions import legend_below, panels
@@ -20,5 +24,56 @@ def counts_figure(counts: pd.DataFrame, heading: str) -> Figure:
         axes.set_xticks(x, counts.index.astype(str))
         axes.set(xlabel=counts.index.name, ylabel="Rows")
         axes.margins(y=0.1)
+        legend_below(figure, entries)
+    return figure
+
+
+def _bins(observed: np.ndarray, simulated: np.ndarray) -> np.ndarray:
+    """Edges that span the data and most of the simulations. Whole numbers get whole bins."""
+    low, high = observed.min(), observed.max()
+    reach = 3 * (high - low or 1)
+    inner = np.quantile(simulated, [0.01, 0.99], method="nearest").clip(low - reach, high + reach)
+    low, high = min(low, inner[0]), max(high, inner[1])
+    count = int(np.clip(2 * np.sqrt(len(observed)), 10, 40))
+    if (observed % 1).any() or (simulated[0] % 1).any():
+        return np.linspace(low, high, count + 1)
+    width = np.ceil((high - low + 1) / count)
+    return np.arange(low, high + width + 0.5, width) - 0.5
+
+
+def _draw_histograms(axes: Axes, observed: np.ndarray, simulated: np.ndarray) -> dict[str, Any]:
+    edges = _bins(observed, simulated)
+    counts = np.array([np.histogram(own, edges)[0] for own in simulated])
+    low, median, high = np.quantile(counts, [0.025, 0.5, 0.975], axis=0)
+    middles = (edges[1:] + edges[:-1]) / 2
+    bars = axes.bar(
+        middles, np.histogram(observed, edges)[0], 0.92 * np.diff(edges), color=style.AMBER, alpha=0.6
+    )
+    ranges = axes.errorbar(
+        middles, median, [median - low, high - median], fmt="o", color=style.BLUE, markersize=3, linewidth=1
+    )
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=not ((edges + 0.5) % 1).any()))
+    return {"Data": bars, f"{len(simulated)} simulated data sets, with 95% ranges": ranges}
+
+
+def _draw_moments(axes: Axes, observed: np.ndarray, simulated: np.ndarray) -> None:
+    means, sds = simulated.mean(axis=1), simulated.std(axis=1)
+    axes.plot(means, sds, "o", color=style.BLUE, alpha=0.4, markersize=3, markeredgewidth=0)
+    axes.plot(observed.mean(), observed.std(), "D", color=style.AMBER, markeredgecolor=style.INK)
+    for values, axis, set_scale in ((means, axes.xaxis, axes.set_xscale), (sds, axes.yaxis, axes.set_yscale)):
+        if values.min() >= 0 and values.max() > 30 * np.median(values) > 0:
+            set_scale("log")
+            axis.set_major_formatter("{x:g}")
+    axes.set(xlabel="Mean of a data set", ylabel="SD of a data set")
+
+
+def predictive_check_figure(
+    observed: np.ndarray, simulated: np.ndarray, name: str, heading: str, warning: str | None = None
+) -> Figure:
+    """The data's histogram, mean and SD among those of ``simulated``, shaped (data set, row)."""
+    with panels(2, heading, warning=warning) as (figure, (left, right)):
+        entries = _draw_histograms(left, observed, simulated)
+        left.set(xlabel=name, ylabel="Rows")
+        _draw_moments(right, observed, simulated)
         legend_below(figure, entries)
     return figure

@@ -4,6 +4,8 @@ from typing import Any
 
 from bayesresample.core.checks import check_choice, check_count, check_keywords, check_level
 from bayesresample.core.frames import as_pandas
+from bayesresample.core.from_arviz import is_arviz
+from bayesresample.core.posterior import Posterior
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError
 from bayesresample.report.document import Report
@@ -47,6 +49,7 @@ def compare(
     ----------
     data, statistic
         As for `bootstrap`; or a DataFrame and a regression formula, in either order; or a time-series fit.
+        Or a posterior to report on its own, ours or ArviZ's, with any ``value=`` naming its variables.
     rope
         What is negligible: a size in either direction, ``(low, high)``, or for a ratio one such as 1.1.
     model
@@ -76,6 +79,7 @@ def compare(
     >>> report.table["approach"].tolist()
     ['classical', 'default bootstrap', 'BCa bootstrap', 'Bayesian bootstrap', 'model posterior']
     """
+    is_posterior = isinstance(data, Posterior) or is_arviz(data)
     data, statistic = (as_pandas(given) for given in (data, statistic))
     seed = data.seed if isinstance(data, SeriesFit) and rng is None else resolve_seed(rng)
     total = check_count("n_resamples", 9999 if n_resamples is None else n_resamples, 19)
@@ -94,6 +98,13 @@ def compare(
         shortcut,
         blocks,
     )
+    if is_posterior:
+        from bayesresample.report.of_posterior import report_on_posterior
+
+        check_keywords(design, ("value",))
+        if not (isinstance(statistic, str) and statistic == "mean"):
+            raise InputError("A posterior takes no statistic. Name its variables in value=, or use derive.")
+        return report_on_posterior(data, design.get("value"), null_value, request)
     if isinstance(data, SeriesFit):
         from bayesresample.report.of_series import report_on_series
 

@@ -64,8 +64,9 @@ class Report(Result):
     notes: list[str] = field(default_factory=list)
 
     @property
-    def seed(self) -> int:
-        return int(self.settings["seed"])
+    def seed(self) -> int | None:
+        """What repeats the report. None for one on draws that were made elsewhere."""
+        return self.settings["seed"]
 
     @property
     def converged(self) -> bool:
@@ -77,7 +78,8 @@ class Report(Result):
         """``methods``, with the seed and the versions."""
         (own, number), *others = versions().items()
         libraries = ", ".join(f"{name} {each}" for name, each in others)
-        return f"{self.methods} The seed was {self.seed}. The software was {own} {number} ({libraries})."
+        seed = "" if self.seed is None else f" The seed was {self.seed}."
+        return f"{self.methods}{seed} The software was {own} {number} ({libraries})."
 
     def summary(self) -> pd.DataFrame:
         return self.table.copy()

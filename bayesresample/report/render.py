@@ -22,6 +22,8 @@ _HEADINGS = {
     "p_negligible": "P(negligible)",
     "se": "SE",
     "r_hat": "R-hat",
+    "ess_bulk": "Bulk ESS",
+    "ess_tail": "Tail ESS",
 }
 _MOST_ROWS = 400
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
