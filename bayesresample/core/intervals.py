@@ -58,7 +58,8 @@ class Interval:
         heading = f"{percent(self.level)} {self.kind} interval"
         if np.ndim(self.low):
             table = self.low.to_frame("low").assign(high=self.high, method=self.method)
-            return f"{heading}s\n{table.to_string()}"
+            together = ", simultaneous" * ("simultaneous" in str(np.ravel(self.detail)[0]))
+            return f"{heading}s{together}\n{table.to_string()}"
         low, high = (number(limit, self.high - self.low) for limit in self)
         return f"{heading} ({', '.join(filter(None, (self.method, self.detail)))}): {low} to {high}"
 

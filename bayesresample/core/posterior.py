@@ -14,8 +14,9 @@ from bayesresample.core.derived import Derived, as_derived
 from bayesresample.core.diagnostics import Convergence, Sampling
 from bayesresample.core.intervals import Interval, Numbers, interval_from, quantile, quantile_and_error
 from bayesresample.core.result import Estimates
+from bayesresample.core.simultaneous import tail_of_draws
 from bayesresample.core.variables import OneDraw, Variable, scalars, split_by_name
-from bayesresample.errors import ConvergenceWarning, InputError, warn
+from bayesresample.errors import ConvergenceWarning, DegenerateWarning, InputError, warn
 from bayesresample.files import PathLike
 
 if TYPE_CHECKING:
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
 FORMAT_VERSION = 1
+_FEW_DRAWS = (
+    "The simultaneous limits are the most extreme draws, so they may be too narrow. Ask for more draws."
+)
 _RECORDED = ("method", "seed", "heading", "notes", "is_scalar", "is_ratio")
 
 
@@ -226,6 +230,13 @@ class Posterior(Estimates):
         detail = "not converged" if self._is_suspect and not self.converged else ""
         return interval_from(limit, level, alternative, name, kind="credible", detail=detail)
 
+    def _joint_tail(self, risk: float, sides: Sequence[int]) -> float:
+        draws = self._values.reshape(-1, len(self.labels))
+        tail = tail_of_draws(draws, risk, sides)
+        if tail * (len(draws) + 1) < 2 and _FEW_DRAWS not in self.notes:
+            self.notes.append(warn(_FEW_DRAWS, DegenerateWarning))
+        return tail
+
     def probability(self, above: float | None = None, below: float | None = None) -> Numbers:
         """The probability of lying strictly above one number, below another, or between both."""
         if above is None and below is None:
@@ -246,10 +257,15 @@ class Posterior(Estimates):
         return {"estimate": medians, "se": se, "mean": mean, "median": medians}
 
     def summary(
-        self, method: Any = "auto", level: Any = 0.95, *, alternative: str = "two-sided"
+        self,
+        method: Any = "auto",
+        level: Any = 0.95,
+        *,
+        alternative: str = "two-sided",
+        simultaneous: bool = False,
     ) -> "pd.DataFrame":
         """The median (``estimate``), SD (``se``), mean and interval of each component, with diagnostics."""
-        table = super().summary(method, level, alternative=alternative)
+        table = super().summary(method, level, alternative=alternative, simultaneous=simultaneous)
         return table if self.sampling is None else self.flagged(table.join(self.diagnostics))
 
     def derive(
@@ -312,7 +328,9 @@ class Posterior(Estimates):
             return chains.target_figure(ordered, self.log_target, label, self.heading, self.failure)
         table = Estimates.summary(self, method, level)
         if kind == "intervals":
-            return distributions.intervals_figure(table, self.heading, warning=self.failure)
+            return distributions.intervals_figure(
+                table, self.heading, warning=self.failure, is_ratio=self.is_ratio
+            )
         return distributions.replicates_figure(self._ordered, table, self.heading, warning=self.failure)
 
     def to_tree(self) -> "DataTree":

@@ -5,11 +5,14 @@ import itertools
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayesresample.core.checks import check_choice, check_level
 from bayesresample.core.intervals import Interval, labelled, stack
+from bayesresample.core.simultaneous import SIDES
 from bayesresample.errors import InputError
 
 if TYPE_CHECKING:
@@ -91,38 +94,75 @@ class Estimates(Result):
     def _labelled(self, values: Sequence[float] | np.ndarray) -> Any:
         return labelled(values, self._vector_labels)
 
+    def _joint_tail(self, risk: float, sides: Sequence[int]) -> float:
+        """As the functions of `simultaneous` give it. Without them, Bonferroni's bound takes over."""
+        return 0.0
+
+    def pointwise_level(self, level: float = 0.95, *, alternative: str = "two-sided") -> float:
+        """The level that each component's interval needs, for all of them to hold together at ``level``.
+
+        It allows for how the components move together, so it is never above Bonferroni's.
+        """
+        sides = SIDES[check_choice("alternative", alternative, SIDES)]
+        risk, count = 1 - check_level(level), len(self._components[0])
+        if count == 1:
+            return level
+        return 1 - float(np.clip(len(sides) * self._joint_tail(risk, sides), risk / count, risk))
+
     def _intervals(
-        self, method: str, level: float, alternative: str = "two-sided", **options: Any
+        self, method: str, level: float, alternative: str, simultaneous: bool, **options: Any
     ) -> list[Interval]:
         if isinstance(method, float):
             raise InputError(f"The method comes first. For a level pass level={method}.")
+        each = self.pointwise_level(level, alternative=alternative) if simultaneous else level
+        components = range(len(self._components[0]))
+        intervals = [self._interval(k, method, each, alternative, **options) for k in components]
+        if not simultaneous:
+            return intervals
         return [
-            self._interval(k, method, level, alternative, **options) for k in range(len(self._components[0]))
+            replace(own, level=level, detail=", ".join(filter(None, (own.detail, "simultaneous"))))
+            for own in intervals
         ]
 
     def interval(
-        self, method: str = "auto", level: Any = 0.95, *, alternative: str = "two-sided", **options: Any
+        self,
+        method: str = "auto",
+        level: Any = 0.95,
+        *,
+        alternative: str = "two-sided",
+        simultaneous: bool = False,
+        **options: Any,
     ) -> Any:
         """An interval, or a list of them for a list of levels.
 
         The class's docstring names the methods. ``alternative="greater"`` gives a lower limit only, and
-        ``"less"`` an upper one.
+        ``"less"`` an upper one. With ``simultaneous``, the level holds for all the components at once.
         """
         if np.ndim(level):
-            return [self.interval(method, each, alternative=alternative, **options) for each in level]
-        return stack(self._intervals(method, level, alternative, **options), self._vector_labels)
+            options |= {"alternative": alternative, "simultaneous": simultaneous}
+            return [self.interval(method, each, **options) for each in level]
+        return stack(
+            self._intervals(method, level, alternative, simultaneous, **options), self._vector_labels
+        )
 
     def summary(
-        self, method: Any = "auto", level: Any = 0.95, *, alternative: str = "two-sided"
+        self,
+        method: Any = "auto",
+        level: Any = 0.95,
+        *,
+        alternative: str = "two-sided",
+        simultaneous: bool = False,
     ) -> "pd.DataFrame":
-        """A row for each component, and for each of several methods or levels."""
+        """A row for each component, and for each of several methods or levels. See `interval`."""
         import pandas as pd
 
         asked = list(itertools.product(np.atleast_1d(method).tolist(), np.atleast_1d(level).tolist()))
-        intervals = [interval for each in asked for interval in self._intervals(*each, alternative)]
+        intervals = [own for each in asked for own in self._intervals(*each, alternative, simultaneous)]
         columns: dict[str, Any] = {
             name: np.tile(values, len(asked)) for name, values in self._columns().items()
         }
         for name in ("low", "high", "level", "method", "kind"):
             columns[name] = [getattr(interval, name) for interval in intervals]
+        if simultaneous:
+            columns["simultaneous"] = True
         return pd.DataFrame(columns, index=list(self._components[0]) * len(asked))

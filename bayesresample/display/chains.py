@@ -11,7 +11,6 @@ from scipy import stats
 from bayesresample.display import style
 from bayesresample.display.distributions import draw_distribution, legend_below, panels
 
-_COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PURPLE, style.SKY, style.AMBER)
 _MOST_POINTS, _MOST_CHAINS, _RANK_BINS = 1000, 8, 20
 
 
@@ -22,7 +21,7 @@ def trace_figure(draws: np.ndarray, labels: Sequence[str], heading: str, warning
         for k, axes in enumerate(grid):
             entries = {
                 f"Chain {c + 1}": axes.plot(
-                    steps, chain[steps, k], color=_COLOURS[c % 6], linewidth=0.5, alpha=0.8
+                    steps, chain[steps, k], color=style.CYCLE[c % 6], linewidth=0.5, alpha=0.8
                 )[0]
                 for c, chain in enumerate(draws[:_MOST_CHAINS])
             }
@@ -49,7 +48,7 @@ def rank_figure(draws: np.ndarray, labels: Sequence[str], heading: str, warning:
                     np.linspace(0, 1, _RANK_BINS + 1),
                     baseline=c,
                     fill=True,
-                    color=_COLOURS[c % 6],
+                    color=style.CYCLE[c % 6],
                 )
                 axes.hlines(c + heights.mean(), 0, 1, color=style.INK, linewidth=0.7, linestyle="--")
             axes.set_yticks(np.arange(len(draws)) + 0.4, [f"Chain {c + 1}" for c in range(len(draws))])

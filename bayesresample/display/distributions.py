@@ -186,7 +186,9 @@ def draw_intervals(axes: Axes, table: pd.DataFrame, colours: Any = style.BLUE, m
     axes.set_ylim(len(table) - 0.4, -0.6)
 
 
-def intervals_figure(table: pd.DataFrame, heading: str, *, warning: str | None = None) -> Figure:
+def intervals_figure(
+    table: pd.DataFrame, heading: str, *, warning: str | None = None, is_ratio: bool = False
+) -> Figure:
     """A forest plot. Rows whose intervals differ greatly in width, such as coefficients, get a scale each."""
     numbers = table[["low", "estimate", "high"]].replace([-np.inf, np.inf], np.nan)
     widths = numbers.max(axis=1) - numbers.min(axis=1)
@@ -195,8 +197,9 @@ def intervals_figure(table: pd.DataFrame, heading: str, *, warning: str | None =
         figure.set_figheight(min(1.4 + 0.32 * len(table), 30))
         sizes = numbers.abs().max(axis=1).replace(0, 1) if own_scales else 1
         draw_intervals(axes, table[["low", "estimate", "high"]].div(sizes, axis=0))
-        if own_scales or np.prod(axes.get_xlim()) < 0:
-            axes.axvline(0, color=style.GREY, linewidth=0.8, linestyle="--", zorder=0)
+        neutral = float(is_ratio and not own_scales)
+        if own_scales or is_ratio or np.prod(axes.get_xlim()) < 0:
+            axes.axvline(neutral, color=style.GREY, linewidth=0.8, linestyle="--", zorder=0)
         axes.set_yticks(range(len(table)), [textwrap.fill(str(label), 32) for label in table.index])
         axes.set_xlabel(
             f"Estimate and {_interval_name(table)}" + "\nEach row has its own scale" * bool(own_scales)

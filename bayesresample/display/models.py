@@ -1,5 +1,6 @@
-"""Figures of models: a rebalancing, and simulated data beside the real ones."""
+"""Figures of models: a rebalancing, simulated data beside the real ones, and predictions."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesresample.display import style
 from bayesresample.display.distributions import legend_below, panels
+from bayesresample.display.reports import draw_scatter
+from bayesresample.display.text import percent
 
 
 def counts_figure(counts: pd.DataFrame, heading: str) -> Figure:
@@ -76,4 +79,46 @@ def predictive_check_figure(
         left.set(xlabel=name, ylabel="Rows")
         _draw_moments(right, observed, simulated)
         legend_below(figure, entries)
+    return figure
+
+
+def predictions_figure(
+    curves: Mapping[str, pd.DataFrame],
+    about: pd.Series,
+    names: tuple[str, str],
+    is_number: bool,
+    points: tuple[np.ndarray, np.ndarray] | None,
+) -> Figure:
+    """Each curve has ``x``, ``estimate``, ``low`` and ``high``. ``about`` is a row of the predictions."""
+    together = " simultaneous" * bool(about.get("simultaneous"))
+    heading = f"Predictions with {percent(about['level'])}{together} {about['kind']} intervals"
+    warning = None if about.get("converged", True) else "NOT CONVERGED"
+    places = pd.Index(pd.concat(own["x"] for own in curves.values()).unique())
+    with panels(1, heading, warning=warning) as (figure, (axes,)):
+        if points is not None:
+            draw_scatter(axes, *points, names)
+        entries = {}
+        for k, (label, own) in enumerate(curves.items()):
+            colour = style.CYCLE[k]
+            if is_number and own["x"].nunique() > 1:
+                x, estimate, low, high = (
+                    own.sort_values("x")[["x", "estimate", "low", "high"]].to_numpy(float).T
+                )
+                axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
+                (entries[label],) = axes.plot(x, estimate, color=colour)
+            else:
+                x = (
+                    own["x"]
+                    if is_number
+                    else places.get_indexer(own["x"]) + 0.1 * (k - (len(curves) - 1) / 2)
+                )
+                axes.vlines(x, own["low"], own["high"], color=colour)
+                (entries[label],) = axes.plot(x, own["estimate"], "o", color=colour)
+        if not is_number:
+            axes.set_xticks(range(len(places)), places.astype(str), rotation=90 * (len(places) > 8))
+            axes.set_xlim(-0.5, len(places) - 0.5)
+        axes.set(xlabel=names[0], ylabel=names[1])
+        figure.set_figheight(3.8)
+        if len(curves) > 1:
+            legend_below(figure, entries)
     return figure

@@ -18,6 +18,7 @@ from bayesresample.files import PathLike, atomic_path
 
 # From the Okabe-Ito palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, PURPLE, SKY, AMBER = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#56B4E9", "#E69F00"
+CYCLE = (BLUE, ORANGE, GREEN, PURPLE, SKY, AMBER)
 # Tints of that blue.
 MIDDLE, PALE, PALEST = "#6FA8CF", "#AECFE5", "#E1EDF5"
 INK, GREY = "#222222", "#777777"

@@ -59,6 +59,11 @@ class Coefficients(Statistic):
     def has_error_formula(self) -> bool:
         return self.function is None
 
+    @property
+    def unit_of_row(self) -> np.ndarray:
+        """For each of the model's rows, its place among the weights of a draw."""
+        return self.glm.pool.unit_of_row
+
     @classmethod
     def of(cls, model: Model, balancer: Balancer | None) -> "Coefficients":
         glm, p = model.glm, len(model.terms)

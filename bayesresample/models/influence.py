@@ -24,6 +24,11 @@ class _Linear(Coefficients):
     """The estimate plus the weighted sum of the buckets' influences, which add up to zero."""
 
     influences: np.ndarray  # (term of the basis, bucket)
+    bucket_of_unit: np.ndarray
+
+    @property
+    def unit_of_row(self) -> np.ndarray:
+        return self.bucket_of_unit[self.glm.pool.unit_of_row]
 
     @property
     def has_error_formula(self) -> bool:
@@ -62,7 +67,12 @@ def for_regression(
         shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
         if (shares**2).sum(axis=1).max() < 1 / _FEWEST_EFFECTIVE:
             traits = {own.name: getattr(statistic, own.name) for own in fields(Coefficients)}
-            linear = replace(_Linear(**traits, influences=influences), cost=len(influences))
+            traits |= {
+                "cost": len(influences),
+                "influences": influences,
+                "bucket_of_unit": buckets[0].of_unit,
+            }
+            linear = _Linear(**traits)
             proxy = Estimator(bucket_design(design, buckets)[0], linear, None)
             what = f"{shortcuts.in_buckets(design, proxy.design)}, and each fit was taken to first order"
             return replace(estimator, proxy=proxy), shortcuts.named(make(proxy.design, total, seed), what)

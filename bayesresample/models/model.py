@@ -60,7 +60,8 @@ def complete_rows(
     declared = declared.expanded() if expand else with_many_counts_expanded(declared)
     positions = declared.columns[0]
     in_order = len(positions) == len(data) and (positions[1:] > positions[:-1]).all()
-    table = data if in_order else data.iloc[positions]
+    # pandas copies on write, so a shallow copy is safe from later changes to the user's table.
+    table = data.copy(deep=False) if in_order else data.iloc[positions]
     return Rows(
         declared,
         table,
@@ -94,6 +95,11 @@ class Model:
     def title(self) -> str:
         success = f" (success is {self.matrices.outcome_names[1]})" if self.matrices.is_categorical else ""
         return f"{self.family.label} regression {self.formula.text}{success}"
+
+    @property
+    def outcome_name(self) -> str:
+        """Of two columns, that of the successes."""
+        return self.matrices.outcome_names[-1 if self.matrices.is_categorical else 0]
 
     def with_family(self, family: Family) -> "Model":
         return replace(self, glm=replace(self.glm, family=family))

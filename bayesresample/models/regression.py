@@ -156,7 +156,9 @@ def regression(
         count = check_count("draws", 10_000 if draws is None else draws, 2, MOST_STORED)
         estimator, plan = for_regression(_estimator(model, balancer), count, seed, shortcut, bayesian=True)
         weighted = dirichlet_posterior(estimator, plan, seed, runner)
-        result = results.RegressionDraws(weighted, model, remarks)
+        result = results.RegressionWeighted(
+            weighted, model, remarks, _run=RegressionRun(estimator, plan, seed, runner)
+        )
     else:
         estimator = _estimator(model, balancer)
         if scheme:
@@ -296,7 +298,7 @@ def _posterior(
         notes.append(warn(f"{separation} Their size comes from the prior.", ModelWarning))
     prior = make_prior(model, priors)
     drawn = sample_regression(model, prior, settle(len(model.terms), **options), notes)
-    return results.RegressionPosterior(drawn, model, [*remarks, f"Priors: {prior.description}"])
+    return results.RegressionPosterior(drawn, model, [*remarks, f"Priors: {prior.description}"], _prior=prior)
 
 
 def _serial_notes(model: Model) -> list[str]:

@@ -167,7 +167,9 @@ def _figures(posterior: Posterior, draws: np.ndarray, table: pd.DataFrame) -> Fi
     heading, warning = posterior.heading, None if posterior.converged else "NOT CONVERGED"
     which = f", for {len(shown)} of {len(table):,} components" * (len(shown) < len(table))
     ordered = np.sort(draws[:, :, shown].reshape(-1, len(shown)).T.astype(float))
-    forest = partial(distributions.intervals_figure, rows, heading, warning=warning)
+    forest = partial(
+        distributions.intervals_figure, rows, heading, warning=warning, is_ratio=posterior.is_ratio
+    )
     densities = partial(distributions.replicates_figure, ordered, rows, heading, warning=warning)
     figures: Figures = [(f"Posterior medians and credible intervals{which}.", forest)] * (len(shown) > 1)
     figures.append(("The distribution of the draws.", densities))

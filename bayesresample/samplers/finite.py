@@ -115,7 +115,12 @@ class FinitePosterior(Posterior):
         return super().from_tree(tree, record, _chain=FiniteChain(weights, proposal), _positions=positions)
 
     def summary(
-        self, method: Any = "auto", level: Any = 0.95, *, alternative: str = "two-sided"
+        self,
+        method: Any = "auto",
+        level: Any = 0.95,
+        *,
+        alternative: str = "two-sided",
+        simultaneous: bool = False,
     ) -> pd.DataFrame:
         """Each state's sampled frequency, its exact probability, and the error to expect between them."""
         table = pd.concat([self.frequencies(), self.stationary], axis=1)

@@ -10,6 +10,7 @@ import numpy as np
 from bayesresample.core.checks import check_choice
 from bayesresample.core.intervals import Interval, Numbers
 from bayesresample.core.result import Estimates
+from bayesresample.core.simultaneous import tail_of_draws
 from bayesresample.errors import DegenerateWarning, warn
 from bayesresample.resampling.bootstrap.intervals import Question
 from bayesresample.resampling.bootstrap.replicates import BootstrapRun
@@ -124,6 +125,9 @@ class BootstrapResult(Estimates):
     ) -> Interval:
         return Question(self._run, component, level, alternative, self._doubt).interval(method, expand)
 
+    def _joint_tail(self, risk: float, sides: Sequence[int]) -> float:
+        return tail_of_draws(self._run.replicates, risk, sides)
+
     def _columns(self) -> dict[str, Any]:
         bias, se = self._moments
         columns = {"estimate": self._run.estimator.estimate, "se": se, "bias": bias}
@@ -137,7 +141,7 @@ class BootstrapResult(Estimates):
         table = self.summary(method, level)
         heading = self._headline()[0]
         if check_choice("kind", kind, ("replicates", "intervals")) == "intervals":
-            return distributions.intervals_figure(table, heading)
+            return distributions.intervals_figure(table, heading, is_ratio=self._run.estimator.is_ratio)
         return distributions.replicates_figure(self._run.ordered, table, heading, normal_plot=True)
 
     def _headline(self) -> list[str]:

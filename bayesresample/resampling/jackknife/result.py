@@ -7,11 +7,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import special
 
 from bayesresample.core.checks import check_choice
 from bayesresample.core.design import Design
 from bayesresample.core.intervals import Interval, Numbers, around, interval_from
 from bayesresample.core.result import Estimates
+from bayesresample.core.simultaneous import tail_of_student
 from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.jackknife.leaving_out import small_sample_terms, within_strata
 from bayesresample.resampling.standard_errors import design_effects
@@ -47,12 +49,19 @@ class Deletions:
         return (self.sizes[:, None] - self.delete) / self.delete
 
     @cached_property
-    def variances(self) -> np.ndarray:
-        """Each stratum's share, (stratum, component), about its sample's mean, as in R's survey."""
+    def deviations(self) -> np.ndarray:
+        """About each sample's mean, as in R's survey, and scaled so that products sum to covariances."""
         samples = np.cumsum([0, *(len(pool.strata) - 1 for pool in self.design.layouts)])
-        squares = (self.values - within_strata(self.values, self.bounds[samples], self._counts)[0]) ** 2
-        squares *= 1 if self._counts is None else self._counts[:, None]
-        return self._factors * np.add.reduceat(squares / self.means[1], self.bounds[:-1])
+        centred = self.values - within_strata(self.values, self.bounds[samples], self._counts)[0]
+        shares = self._factors.repeat(np.diff(self.bounds), axis=0) / self.means[1]
+        return centred * np.sqrt(
+            np.maximum(shares, 0) * (1 if self._counts is None else self._counts[:, None])
+        )
+
+    @cached_property
+    def variances(self) -> np.ndarray:
+        """Each stratum's share, (stratum, component)."""
+        return np.add.reduceat(self.deviations**2, self.bounds[:-1])
 
     def bias(self, estimate: np.ndarray) -> np.ndarray:
         return (self._factors * (self.means[0][self.bounds[:-1]] - estimate)).sum(axis=0)
@@ -171,15 +180,38 @@ class JackknifeResult(Estimates):
 
     def _interval(self, component: int, method: str, level: float, alternative: str) -> Interval:
         check_choice("method", method, ("auto", "student"))
-        limit = around(
-            self._estimator.estimate[component], math.sqrt(self._variance[component]), self._df[component]
+        estimate, se, df = (
+            self._estimator.estimate[component],
+            self._variance[component] ** 0.5,
+            self._df[component],
         )
-        return interval_from(limit, level, alternative, "student", detail="jackknife")
+        least, most = self._estimator.statistic.limits
+        if least == -math.inf or not least < estimate < most:
+            return interval_from(around(estimate, se, df), level, alternative, "student", detail="jackknife")
+        if most == math.inf:
+            scale, back, linked = "log", np.exp, around(math.log(estimate), se / estimate, df)
+        else:
+            slope = estimate * (1 - estimate)
+            scale, back, linked = "logit", special.expit, around(special.logit(estimate), se / slope, df)
+        with np.errstate(over="ignore"):
+            return interval_from(
+                lambda p: (back(linked(p)[0]), 0),
+                level,
+                alternative,
+                "student",
+                detail=f"jackknife, {scale} scale",
+            )
 
-    def plot(self) -> "Figure":
-        """Each unit's influence, with the largest named."""
-        from bayesresample.display.distributions import influence_figure
+    def _joint_tail(self, risk: float, sides: Sequence[int]) -> float:
+        return tail_of_student(self._subsets.deviations, self._df.min(), risk, sides)
 
+    def plot(self, kind: str = "influence", *, level: float = 0.95) -> "Figure":
+        """Each unit's influence, with the largest named or, with ``"intervals"``, error bars."""
+        from bayesresample.display.distributions import influence_figure, intervals_figure
+
+        if check_choice("kind", kind, ("influence", "intervals")) == "intervals":
+            table = self.summary(level=level)
+            return intervals_figure(table, self._headline()[0], is_ratio=self._estimator.is_ratio)
         influence = self.influence.reshape(len(self.units), -1).T
         unit = self._estimator.design.unit_name
         return influence_figure(influence, self.units, self._estimator.labels, unit, self._headline()[0])

@@ -29,6 +29,7 @@ class Statistic(ABC):
 
     neutral: float | None = None  # its value under no effect; for one column, on the differences of pairs
     is_ratio: bool = False  # so that sizes multiply about the neutral value
+    limits: tuple[float, float] = (-np.inf, np.inf)  # or (0, inf) or (0, 1), which a jackknife keeps within
     is_mean: bool = False
     about_means: bool = False  # equal means are its null
     location: bool = False  # moves with the data when they are shifted
