@@ -80,7 +80,7 @@ class Job:
 
 
 def verdict(ratio: float, target: float) -> str:
-    return f"{ratio:,.1f}x, target {target:,}x" + " MISSED" * bool(ratio < target)
+    return f"{ratio:,.1f}x" + f", target {target:,}x" * bool(target) + " MISSED" * bool(ratio < target)
 
 
 def wanted(name: str) -> bool:

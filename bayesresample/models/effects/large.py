@@ -18,7 +18,7 @@ Means = Callable[[np.ndarray], np.ndarray]
 MOST_EXACT = 10**8
 # As a share of the SD. The Monte Carlo error of a 95% limit from 10,000 draws is five times as large.
 _TOLERANCE = 0.005
-_FEWEST_ROWS, _SPARE_DRAWS = 64, 24
+_FEWEST_ROWS, _SPARE_DRAWS = 16, 24
 
 
 def means_near(rows: ChangedRows, centre: np.ndarray, draws: np.ndarray) -> Means:

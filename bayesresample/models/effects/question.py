@@ -12,6 +12,7 @@ import pandas as pd
 from bayesresample.core.checks import listing, suggestion
 from bayesresample.core.columns import as_numbers, find_column, first_offender
 from bayesresample.core.frames import as_pandas
+from bayesresample.display.text import number
 from bayesresample.errors import InputError
 from bayesresample.models.effects.slopes import steps_around
 from bayesresample.models.formulas.limits import MOST_COLUMNS
@@ -66,7 +67,7 @@ def ask(model: Model, weights: np.ndarray, term: Any, by: Any, at: Any, scale: s
         raise InputError(
             f'An odds ratio needs family="binomial". For a {model.family.label} one use scale="ratio".'
         )
-    levels, step = fixed.pop(term, None) or _levels(model, term, scale), 1.0
+    levels, step = fixed.pop(term, None) or _levels(model, weights, term, scale), 1.0
     if levels is None:
         levels, step = steps_around(model, term)
         names = [str(term)]
@@ -112,7 +113,7 @@ def _checked_values(model: Model, at: Any) -> dict[Any, list[Any]]:
     return checked
 
 
-def _levels(model: Model, term: Any, scale: str | None) -> list[Any] | None:
+def _levels(model: Model, weights: np.ndarray, term: Any, scale: str | None) -> list[Any] | None:
     """The reference comes first. None for a number whose effect is a slope."""
     column = model.rows.table[term]
     # A column of many numbers is no category, which a glance at it shows.
@@ -126,9 +127,9 @@ def _levels(model: Model, term: Any, scale: str | None) -> list[Any] | None:
         return None
     if len(distinct) <= _MOST_VALUES:
         return distinct.tolist()
-    frequency = model.rows.design.frequency
-    quartiles = np.quantile(as_numbers(column), [0.25, 0.5, 0.75], weights=frequency, method="inverted_cdf")
-    return np.unique(quartiles).tolist()
+    quartiles = np.quantile(as_numbers(column), [0.25, 0.5, 0.75], weights=weights, method="inverted_cdf")
+    # Rounded, so that each label is short and exact.
+    return sorted({float(number(own, np.ptp(quartiles), 3)) for own in quartiles})
 
 
 def _level_names(term: Any, levels: Sequence[Any], scale: str | None) -> list[str]:

@@ -109,7 +109,8 @@ class ChangedRows:
         coefficients = np.vstack([parameters[:, :p].T, np.ones(len(parameters))])
         own = tile.x @ coefficients
         for change, inverse_link in zip(tile.changes, tile.inverse_links, strict=True):
-            eta = own + change @ coefficients
+            eta = change @ coefficients
+            eta += own
             if directions is not None:
                 slopes = tile.x[:, :p] @ directions.T + change[:, :p] @ directions.T
                 eta = np.where(np.abs(slopes) > 1e-5, np.copysign(np.inf, slopes), eta)
