@@ -39,10 +39,10 @@ def checked_data(data: Any, declared: Declarations) -> dict[str, Any]:
     }
 
 
-def checked_starts(initial: Any, declared: Declarations, chains: int) -> list[dict[str, Any]] | None:
+def checked_starts(initial: Any, declared: Declarations, chains: int) -> list[dict[str, Any]]:
     """Starting values for each chain, from one dict or a list of them."""
     if initial is None:
-        return None
+        return [{}] * chains
     starts = [initial] * chains if isinstance(initial, Mapping) else initial
     if not (
         isinstance(starts, list | tuple) and [isinstance(own, Mapping) for own in starts] == [True] * chains

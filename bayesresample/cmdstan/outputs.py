@@ -23,11 +23,19 @@ _STATISTICS = {
 }
 
 
+def _label(column: str) -> str:
+    """``theta[1,2]`` for the column ``theta.1.2``, and ``pair.2[1]`` for a tuple's ``pair:2.1``."""
+    parts = (part.split(".") for part in column.split(":"))
+    return ".".join(name + f"[{','.join(place)}]" * bool(place) for name, *place in parts)
+
+
 def named_variables(columns: Sequence[str], draws: np.ndarray) -> dict[str, Variable]:
-    """From draws (draw, chain, column). Each column of a tuple or complex number is a variable of its own."""
+    """From draws (chain, draw, column). Each column of a tuple or complex number is a variable of its own."""
     variables, start = {}, 0
-    draws = draws.swapaxes(0, 1)
-    for name, own in itertools.groupby(columns, lambda column: re.sub(r"^(\w+)\[[\d,]+\]$", r"\1", column)):
+    by_name = itertools.groupby(
+        map(_label, columns), lambda label: re.sub(r"^(\w+)\[[\d,]+\]$", r"\1", label)
+    )
+    for name, own in by_name:
         labels = list(own)
         shape = tuple(int(size) for size in re.findall(r"\d+", labels[-1].removeprefix(name)))
         # Stan's first index moves fastest.

@@ -4,13 +4,14 @@ import numbers
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from stanio import dump_stan_json
 
 from bayesresample.cmdstan import outputs, steps
 from bayesresample.cmdstan.data import checked_data, checked_starts, refusal
-from bayesresample.cmdstan.declarations import Declarations, read_declarations
+from bayesresample.cmdstan.declarations import read_declarations
 from bayesresample.cmdstan.run import sample_by
 from bayesresample.cmdstan.sources import place_of
 from bayesresample.cmdstan.toolchain import require_toolchain
@@ -19,6 +20,7 @@ from bayesresample.core.diagnostics import Sampling, frozen_chain, trajectory_do
 from bayesresample.core.inference_data import MOST_POINTWISE
 from bayesresample.core.parallel import resolve_workers
 from bayesresample.core.posterior import Posterior
+from bayesresample.core.progress import wanted
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.core.variables import Variable
 from bayesresample.errors import ConvergenceWarning, InputError, ModelWarning, StanError, warn
@@ -28,6 +30,14 @@ _NO_START = (
     "Stan found no start with a finite log density. Check that the model allows the data, and declare each "
     "parameter's bounds or pass initial=."
 )
+
+
+class _Run(NamedTuple):
+    draws: int
+    chains: int
+    seed: int
+    workers: int
+    progress: bool | None
 
 
 def sample_stan(
@@ -82,21 +92,19 @@ def sample_stan(
     >>> posterior = br.sample_stan("schools.stan", {"J": 8, "y": y, "sigma": sigma})  # doctest: +SKIP
     """
     seed, source = resolve_seed(rng), _file_or_text(program)
-    options = {
-        "iter_sampling": check_count("draws", draws, least=4),
-        "chains": check_count("chains", chains, most=1024),
-        "seed": seed % 2**32,
-        "sig_figs": 15,  # More would show rounding as movement, as on the diagonal of a correlation matrix.
-    }
-    options["parallel_chains"] = min(resolve_workers(workers), options["chains"])
+    draws, chains = check_count("draws", draws, least=4), check_count("chains", chains, most=1024)
+    run = _Run(draws, chains, seed % 2**32, resolve_workers(workers), progress)
     tuning = _tuning(check_count("warmup", warmup, least=0), adapt_delta, max_treedepth, metric)
     declared = read_declarations(source)
     values = checked_data(data, declared)
     if outcome is not None:
         check_choice("outcome", outcome, declared.data)
-    starts = checked_starts(initial, declared, options["chains"])
-    sampler = tuning | {"inits": starts} if declared.parameters else {"fixed_param": True}
-    variables = _run(source, values, declared, options | sampler, progress)
+    starts = checked_starts(initial, declared, chains)
+    try:
+        variables = _sample(source, values, starts, tuning if declared.parameters else None, run)
+    except StanError as error:
+        remedy = f"\n{_NO_START}" * ("Initialization" in str(error))
+        raise refusal(str(error), declared) or StanError(f"{error}{remedy}") from None
     own = {name: variable for name, variable in variables.items() if not name.endswith("__")}
     if not own:
         raise InputError("The program has no parameters or generated quantities to draw. Declare some.")
@@ -131,47 +139,59 @@ def _tuning(warmup: int, adapt_delta: float, max_treedepth: int, metric: str) ->
     if not (isinstance(adapt_delta, numbers.Real) and 0 < adapt_delta < 1):
         raise InputError(f"adapt_delta={adapt_delta!r} must lie between 0 and 1, such as 0.99.")
     return {
-        "iter_warmup": warmup,
-        "adapt_engaged": warmup > 0,
-        "adapt_delta": float(adapt_delta) if warmup else None,
+        "warmup": warmup,
+        "thin": 1,
+        "adapt_delta": float(adapt_delta),
         "max_treedepth": check_count("max_treedepth", max_treedepth, most=30),
         "metric": check_choice("metric", metric, ("diag_e", "dense_e", "unit_e")),
     }
 
 
-def _run(
+def _method(draws: int, tuning: Mapping[str, Any] | None) -> list[str]:
+    """CmdStan's arguments. A program with no parameters has no ``tuning``."""
+    if tuning is None:
+        return ["method=sample", f"num_samples={draws}", "num_warmup=0", "algorithm=fixed_param"]
+    return (
+        f"method=sample num_samples={draws} num_warmup={tuning['warmup']} "
+        f"algorithm=hmc engine=nuts max_depth={tuning['max_treedepth']} metric={tuning['metric']} "
+        f"adapt engaged={int(tuning['warmup'] > 0)} delta={tuning['adapt_delta']}"
+    ).split()
+
+
+def _sample(
     source: Path | str,
     data: dict[str, Any],
-    declared: Declarations,
-    options: dict[str, Any],
-    progress: bool | None,
+    starts: list[dict[str, Any]],
+    tuning: dict[str, Any] | None,
+    run: _Run,
 ) -> dict[str, Variable]:
-    n_draws = options["chains"] * options["iter_sampling"]
-    try:
-        columns, draws = sample_by(
-            steps.sample_everything,
-            source,
-            progress,
-            options,
-            data=data,
-            most_columns=MOST_POINTWISE // n_draws,
-        )
-    except StanError as error:
-        if "Initialization failed" in str(error):
-            raise StanError(f"{error}\n{_NO_START}") from None
-        raise refusal(str(error), declared) or error from None
+    files = {f"start_{k + 1}.json": dump_stan_json(start) for k, start in enumerate(starts)}
+    inputs = [
+        [f"id={k + 1}", "random", f"seed={run.seed}", "data", "file=data.json", f"init={name}"]
+        for k, name in enumerate(files)
+    ]
+    columns, draws = sample_by(
+        steps.run_chains,
+        source,
+        run.progress,
+        files=files | {"data.json": dump_stan_json(data)},
+        # Only a run tells how large the variables are, so one quick draw comes first.
+        trial=inputs[0] + _method(1, tuning and tuning | {"warmup": 0, "max_treedepth": 1}),
+        chains=[own + _method(run.draws, tuning) for own in inputs],
+        most_columns=MOST_POINTWISE // (run.chains * run.draws),
+        workers=run.workers,
+        show_progress=wanted(run.progress),
+    )
     if draws is None:
         raise InputError(
-            f"{n_draws:,} draws of {len(columns):,} values each are past the limit of {MOST_POINTWISE:,}. "
-            "Ask for fewer draws, or leave long vectors out of the generated quantities."
+            f"{run.chains * run.draws:,} draws of {len(columns):,} values each are past the limit of "
+            f"{MOST_POINTWISE:,}. Ask for fewer draws, or leave long vectors out of the generated quantities."
         )
-    return outputs.named_variables(columns, draws)
+    return outputs.named_variables(columns, np.concatenate(draws))
 
 
-def _sampling(tuning: Mapping[str, Any], diverging: np.ndarray, fault: str | None) -> Sampling:
-    settings = {"warmup": tuning["iter_warmup"], "thin": 1}
-    settings |= {name: tuning[name] for name in ("adapt_delta", "max_treedepth", "metric")}
-    settings["cmdstan"] = ".".join(map(str, require_toolchain().version))
+def _sampling(tuning: dict[str, Any], diverging: np.ndarray, fault: str | None) -> Sampling:
+    settings = tuning | {"cmdstan": ".".join(map(str, require_toolchain().version))}
     remedy = "Ask for more draws and warm-up, and check that the data or the priors pin down every parameter."
     if diverging.any():
         remedy = (

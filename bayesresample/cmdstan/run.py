@@ -1,4 +1,4 @@
-"""Sampling through CmdStanPy."""
+"""Running a Stan program's sampler."""
 
 import contextlib
 import re
@@ -26,14 +26,11 @@ def sample(
 
     ``options`` go to ``CmdStanModel.sample``.
     """
-    return sample_by(
-        steps.sample, program, progress, {"sig_figs": 12} | options, data=dict(data), names=list(names)
-    )
+    options |= {"show_console": wanted(progress), "show_progress": False, "sig_figs": 12}
+    return sample_by(steps.sample, program, progress, data=dict(data), names=list(names), options=options)
 
 
-def sample_by(
-    step: Callable[..., Any], program: Path | str, progress: bool | None, options: dict[str, Any], **more: Any
-) -> Any:
+def sample_by(step: Callable[..., Any], program: Path | str, progress: bool | None, **more: Any) -> Any:
     """What one of the `steps` that sample returns. The program is compiled first, if need be."""
     compiled, toolchain = executable(program, progress=progress), require_toolchain()
     try:
@@ -44,7 +41,6 @@ def sample_by(
                 cmdstan=toolchain.cmdstan,
                 prefix=toolchain.conda_prefix,
                 executable=compiled,
-                options=options | {"show_console": wanted(progress), "show_progress": False},
                 **more,
             )
     except StepError as error:

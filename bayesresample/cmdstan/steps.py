@@ -13,7 +13,9 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -73,18 +75,24 @@ def compile_program(
     os.replace(built, target)
 
 
-def _model(folder: Path, cmdstan: Path, prefix: Path | None, executable: Path) -> Any:
-    import cmdstanpy
-
-    # Elsewhere a program knows where its libraries are. Windows looks for them on the PATH.
+def _find_libraries(folder: Path, cmdstan: Path, prefix: Path | None) -> None:
+    """Elsewhere a program knows where its libraries are. Windows looks for them on the PATH."""
     _activate(folder, cmdstan, prefix if os.name == "nt" else None)
-    return cmdstanpy.CmdStanModel(exe_file=executable)
 
 
 def sample(
-    folder: Path, data: Mapping[str, Any], names: Sequence[str], options: Mapping[str, Any], **compiled: Any
+    folder: Path,
+    cmdstan: Path,
+    prefix: Path | None,
+    executable: Path,
+    data: Mapping[str, Any],
+    names: Sequence[str],
+    options: Mapping[str, Any],
 ) -> dict[str, Any]:
-    fit = _model(folder, **compiled).sample(data, output_dir=folder, **options)
+    import cmdstanpy
+
+    _find_libraries(folder, cmdstan, prefix)
+    fit = cmdstanpy.CmdStanModel(exe_file=executable).sample(data, output_dir=folder, **options)
 
     def by_chain(name: str) -> Any:
         if name.endswith("__"):
@@ -95,30 +103,52 @@ def sample(
     return {name: by_chain(name) for name in names}
 
 
-def sample_everything(
-    folder: Path, data: Mapping[str, Any], most_columns: int, options: Mapping[str, Any], **compiled: Any
-) -> tuple[Sequence[str], Any]:
-    """The names of Stan's columns, and their draws (draw, chain, column) unless there are too many."""
-    import cmdstanpy
+def run_chains(
+    folder: Path,
+    cmdstan: Path,
+    prefix: Path | None,
+    executable: Path,
+    files: Mapping[str, str],
+    trial: Sequence[str],
+    chains: Sequence[Sequence[str]],
+    most_columns: int,
+    workers: int,
+    show_progress: bool,
+) -> tuple[list[str], Any]:
+    """Stan's columns, and each chain's draws (1, draw, column) unless there are too many.
 
-    model = _model(folder, **compiled)
-    cmdstanpy.write_stan_json(data_file := str(folder / "data.json"), data)
-    # Only a run tells how large the variables are, so one draw comes first.
-    once: dict[str, Any] = {"iter_sampling": 1, "show_console": False}
-    if not options.get("fixed_param"):
-        once |= {"iter_warmup": 0, "adapt_engaged": False, "adapt_delta": None, "max_treedepth": 1}
-    try:
-        columns = model.sample(data_file, output_dir=folder / "trial", **{**options, **once}).column_names
-    except RuntimeError as error:
-        # CmdStanPy passes on exceptions, but not why every start was rejected.
-        console = "".join(file.read_text(errors="replace") for file in folder.glob("trial/*stdout*"))
-        causes = re.findall(
-            r"(?:Log probability evaluates|Gradient evaluated at|Initialization failed).*", console
-        )
-        raise RuntimeError("\n".join([*causes, str(error)])) from None
+    ``trial`` and each of ``chains`` are the program's arguments, which may name the ``files``. Loading
+    CmdStanPy here, and its three readings of the output, would take longer than many programs do.
+    """
+    import stanio
+
+    _find_libraries(folder, cmdstan, prefix)
+    for name, text in files.items():
+        (folder / name).write_text(text)
+
+    def run(number: int, arguments: Sequence[str]) -> tuple[str, Any]:
+        # More digits would show rounding as movement, as on the diagonal of a correlation matrix.
+        command = [str(executable), "output", f"file={number}.csv", "sig_figs=15", *arguments]
+        last: deque[str] = deque(maxlen=30)
+        with subprocess.Popen(
+            command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+        ) as chain:
+            for line in chain.stdout or ():
+                if not line.startswith("Iteration:"):
+                    last.append(line)
+                elif number and show_progress:
+                    print(f"Chain [{number}] {line}", end="")
+        if chain.returncode:
+            # Stan first prints its settings, one to a line.
+            said = [line for line in last if not re.fullmatch(r"\s*(\w+( = .*)?)?\s*", line)]
+            raise RuntimeError("".join(said) or "It was ended, perhaps for lack of memory or disk space.")
+        return stanio.read_csv(str(folder / f"{number}.csv"))
+
+    columns = run(0, trial)[0].split(",")
     if len(columns) > most_columns:
         return columns, None
-    return columns, model.sample(data_file, output_dir=folder / "draws", **options).draws()
+    with ThreadPoolExecutor(workers) as pool:
+        return columns, [draws for _, draws in pool.map(run, range(1, len(chains) + 1), chains)]
 
 
 def install(folder: Path, prefix: Path, version: str, marker: Path) -> None:

@@ -123,6 +123,13 @@ def test_what_only_stan_can_find(change, error, said):
         br.sample_stan(ODD, ODD_DATA | change)
 
 
+def test_progress_leaves_standard_output_alone(capsys):
+    br.sample_stan(PROGRAM, SCHOOLS, rng=1, progress=True)
+    output = capsys.readouterr()
+    assert output.out == ""
+    assert "chain 4" in output.err
+
+
 def test_too_many_draws_are_refused_before_they_are_made():
     with pytest.raises(br.InputError, match="40,000,000 draws of 41 values"):
         br.sample_stan(PROGRAM, SCHOOLS, draws=10**7)

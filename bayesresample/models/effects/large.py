@@ -5,7 +5,7 @@ over the predictions, give its curvature, and a few draws on all the rows give i
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ Means = Callable[[np.ndarray], np.ndarray]
 MOST_EXACT = 10**8
 # As a share of the SD. The Monte Carlo error of a 95% limit from 10,000 draws is five times as large.
 _TOLERANCE = 0.005
-_FEWEST_ROWS, _SPARE_DRAWS = 16, 24
+_FEWEST_ROWS, _SPARE_DRAWS, _BENDING_DRAWS = 16, 24, 3
 
 
 def means_near(rows: ChangedRows, centre: np.ndarray, draws: np.ndarray) -> Means:
@@ -32,11 +32,13 @@ def means_near(rows: ChangedRows, centre: np.ndarray, draws: np.ndarray) -> Mean
         return rows.means
     checked = np.vstack([centre, draws[np.linspace(0, len(draws) - 1, n_checked).astype(int)]])
     exact, size = rows.means(checked), _FEWEST_ROWS
-    order = np.lexsort((rows.each(centre).mean(axis=1), rows.group))
+    predictions = rows.each(centre)
+    order = np.lexsort((predictions.mean(axis=1), rows.group))
+    chances = _chances(rows, predictions, checked[: 1 + _BENDING_DRAWS])
     answer = rows.question.answer
     allowed = _TOLERANCE * answer(exact).std(axis=0) + 1e-12 * np.abs(answer(exact[:1])[0])
     while 4 * size * rows.question.n_groups < len(rows.rows):
-        means = _corrected(_spread_over(rows, order, size), checked, exact)
+        means = _corrected(_spread_over(rows, order, chances, size), checked, exact)
         squares = ((answer(means(checked)) - answer(exact)) ** 2).sum(axis=0)
         if (np.sqrt(squares / (n_checked - len(centre))) <= allowed).all():
             return means
@@ -44,12 +46,25 @@ def means_near(rows: ChangedRows, centre: np.ndarray, draws: np.ndarray) -> Mean
     return rows.means
 
 
-def _spread_over(rows: ChangedRows, order: np.ndarray, size: int) -> ChangedRows:
-    """So many rows of each group, at equal steps of weight in this order."""
-    shares = np.cumsum((rows.weights / rows.group_weights[rows.group])[order])
+def _chances(rows: ChangedRows, predictions: np.ndarray, checked: np.ndarray) -> np.ndarray:
+    """Each row's share of its group: half by weight, and half by how much its prediction bends.
+
+    The few rows of a rare category may hold most of the curvature.
+    """
+    centre, *draws = checked
+    bends = sum(np.abs(rows.each(own) + predictions - 2 * rows.each((centre + own) / 2)) for own in draws)
+    sizes = rows.weights * (np.nan_to_num(bends, posinf=0).sum(axis=1) + TRACE)
+    by_bend = sizes / np.bincount(rows.group, sizes)[rows.group]
+    return (rows.weights / rows.group_weights[rows.group] + by_bend) / 2
+
+
+def _spread_over(rows: ChangedRows, order: np.ndarray, chances: np.ndarray, size: int) -> ChangedRows:
+    """So many rows of each group, at equal steps of chance in this order, weighted to stand for all."""
     steps = (np.arange(size * rows.question.n_groups) + 0.5) / size
-    chosen, times = np.unique(order[np.searchsorted(shares, steps)], return_counts=True)
-    return rows.taking(chosen, times.astype(float))
+    chosen, times = np.unique(order[np.searchsorted(np.cumsum(chances[order]), steps)], return_counts=True)
+    return replace(
+        rows, rows=rows.rows[chosen], weights=rows.weights[chosen] * times / (size * chances[chosen])
+    )
 
 
 def _corrected(few: ChangedRows, checked: np.ndarray, exact: np.ndarray) -> Means:

@@ -1,7 +1,7 @@
 """The model's rows under each setting, and the means of their predictions."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -48,6 +48,7 @@ class ChangedRows:
     kind: np.ndarray  # of each of the model's rows
     rows: np.ndarray
     weights: np.ndarray
+    group_weights: np.ndarray  # of all the model's rows
 
     @classmethod
     def of(
@@ -64,20 +65,12 @@ class ChangedRows:
             )
         kind, examples = _kinds(model, question.settings[0])
         changes = list(_changes(model, question.settings, examples))
-        rows = np.flatnonzero(weights)
-        return cls(model, question, inverse_link_of, changes, kind, rows, weights[rows])
-
-    def taking(self, positions: np.ndarray, weights: np.ndarray) -> "ChangedRows":
-        """Some of these rows, under other weights."""
-        return replace(self, rows=self.rows[positions], weights=weights)
+        rows, totals = np.flatnonzero(weights), np.bincount(question.group, weights)
+        return cls(model, question, inverse_link_of, changes, kind, rows, weights[rows], totals)
 
     @cached_property
     def group(self) -> np.ndarray:
         return self.question.group[self.rows]
-
-    @cached_property
-    def group_weights(self) -> np.ndarray:
-        return np.bincount(self.group, self.weights, self.question.n_groups)
 
     @property
     def size(self) -> int:
