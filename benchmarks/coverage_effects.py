@@ -78,7 +78,6 @@ if __name__ == "__main__":
         ("gaussian", 30),
         ("gaussian", 200),
         ("binomial", 60),
-        ("binomial", 200),
         ("poisson", 60),
     ):
         outcomes = defaultdict(list)

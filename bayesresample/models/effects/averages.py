@@ -11,7 +11,9 @@ from bayesresample.core.parallel import Runner, spans
 from bayesresample.errors import InputError
 from bayesresample.models.coefficients import Coefficients, RegressionRun
 from bayesresample.models.effects.large import MOST_EXACT, Means, RowShifts, means_near
+from bayesresample.models.effects.question import Question
 from bayesresample.models.effects.rows import ChangedRows
+from bayesresample.models.families import Family
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.estimator import MOST_STORED, Estimator
 from bayesresample.resampling.statistics.base import Statistic
@@ -100,17 +102,13 @@ def averages_estimator(
     if resamples_rows and (base.proxy or _is_large(rows, replicates)):
         n_units = base.resampled.design.pools[0].n_units
         shifts = RowShifts.of(rows, estimate, coefficients.unit_of_row, n_units)
-    family = rows.model.family
-    if question.scale is None:
-        limits = (-math.inf if family.is_linear else 0, 1 if family.has_trials else math.inf)
-    else:
-        limits = (-math.inf if question.is_linear else 0, math.inf)
+    limits, interval = _limits_and_interval(rows.model.family, question)
     statistic = Averages(
         name=question.name,
         components=question.labels,
         is_ratio=not question.is_linear,
         limits=limits,
-        interval="percentile" if family.is_linear and question.is_linear else "bc",
+        interval=interval,
         cost=coefficients.cost + len(question.settings),
         coefficients=coefficients,
         rows=rows,
@@ -119,6 +117,15 @@ def averages_estimator(
         shifts=shifts,
     )
     return replace(base, statistic=statistic, proxy=base.proxy and replace(base.proxy, statistic=statistic))
+
+
+def _limits_and_interval(family: Family, question: Question) -> tuple[tuple[float, float], str]:
+    """Effects have the default interval of the coefficients. Risks far from a half cover better by BCa."""
+    if not question.is_linear:
+        return (0, math.inf), "bc"
+    if family.is_linear or question.scale is not None:
+        return (-math.inf, math.inf), "percentile" if family.is_linear else "bc"
+    return (0, 1 if family.has_trials else math.inf), "bca"
 
 
 def _is_large(rows: ChangedRows, replicates: np.ndarray | None) -> bool:
