@@ -20,7 +20,6 @@ for name in (
     "reading",
     "large",
     "own_model",
-    "effects",
 ):
     print(f"\n== {name}", flush=True)
     command = [sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]]

@@ -5,7 +5,7 @@
 Ours has 9,999 resamples. "The same bootstrap" refits with statsmodels and averages with marginaleffects, for
 a few resamples, scaled up. The delta method, which both peers use by default, resamples nothing, so its ratio
 has no target. emmeans averages over rows only for a linear model, where that is a prediction at their means.
-marginaleffects 0.6 needs ``polars<2``.
+marginaleffects 0.6 needs ``polars<2``, so run this in an environment of its own.
 """
 
 from collections.abc import Iterator

@@ -298,6 +298,7 @@ def test_predict_keeps_its_predictors_and_draws_its_band():
     table, together = fit.predict(new), fit.predict(new, simultaneous=True)
     assert list(table.columns[:5]) == ["x", "level (predictor)", "estimate", "low", "high"]
     assert_array_equal(table["x"], new["x"])
+    assert_frame_equal(fit.predict(new.iloc[[3, 3, 0]]), table.iloc[[3, 3, 0]])
     # Two whole lines have Scheffe's factor of 3.1 at most, and their four ends alone need about 2.5.
     widening = (together["high"] - together["low"]) / (table["high"] - table["low"])
     assert widening.between(2.5 / 1.96, 3.1 / 1.96).all()

@@ -69,7 +69,7 @@ def _estimate(rows: ChangedRows) -> np.ndarray:
 def check_positive(rows: ChangedRows) -> None:
     """A Gaussian model's means may have either sign."""
     if rows.model.family.is_linear and not rows.question.is_linear:
-        least = rows.means(_estimate(rows)[None]).min()
+        least = np.tensordot(np.append(_estimate(rows), 1), np.add(*rows.mean_rows), 1).min()
         if least <= 0:
             raise InputError(f'A ratio needs positive means, but one is {least:.3g}. Use scale="difference".')
 
