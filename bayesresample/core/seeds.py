@@ -51,6 +51,10 @@ class Purpose(Enum):
     SERIES_CHAINS = (16,)
     ESTIMATORS = (17,)
     BUCKETS = (40,)
+    MULTILEVEL_CHAINS = (50,)
+    NEW_LEVELS = (51,)
+    CLUSTER_INTEGRALS = (52,)
+    MULTILEVEL_STAN = (53,)
 
 
 class ChainPart(Enum):
