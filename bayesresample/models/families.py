@@ -49,6 +49,10 @@ class Family(ABC):
     def inverse_link(self, eta: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
+    def average(self, eta: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        """The mean, where a normal effect of this variance is added to eta."""
+
+    @abstractmethod
     def level(self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray) -> float:
         """Nearly the intercept of a constant model. Half a pseudo-observation keeps it finite."""
 
@@ -59,6 +63,16 @@ class Family(ABC):
     def variance(self, mean: np.ndarray, scale: Any = 0.0) -> np.ndarray:
         """Of a row of unit weight, but for the Gaussian's sigma."""
         return self.slope(mean)
+
+    def working(
+        self, y: np.ndarray, weights: np.ndarray, eta: np.ndarray, scale: Any
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The slope and the precision of each row's log likelihood at eta, but for the Gaussian's sigma.
+
+        Near eta the row is like a Gaussian one of that precision, whose value is eta + slope / precision.
+        """
+        mean = self.inverse_link(eta)
+        return weights * (y - mean), weights * self.slope(mean)
 
     @abstractmethod
     def unit_deviance(self, y: np.ndarray, mean: np.ndarray, scale: float = 0.0) -> np.ndarray: ...
@@ -89,6 +103,9 @@ class Gaussian(Family):
         return mean
 
     def inverse_link(self, eta: np.ndarray) -> np.ndarray:
+        return eta
+
+    def average(self, eta: np.ndarray, variance: np.ndarray) -> np.ndarray:
         return eta
 
     def level(self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray) -> float:
@@ -125,6 +142,19 @@ class Binomial(Family):
 
     def inverse_link(self, eta: np.ndarray) -> np.ndarray:
         return special.expit(eta)
+
+    def average(self, eta: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        """By the trapezoid rule, to 7 digits while the SD is below 30. A rare event's weight lies far out."""
+        sd = np.sqrt(variance)
+        if not (largest := sd.max()):
+            return special.expit(eta)
+        step, reach = np.clip(1 / largest, 1 / 30, 0.8), 5.5 + min(largest, 3)
+        nodes = step * np.arange(-np.ceil(reach / step), np.ceil(reach / step) + 1)
+        weights = np.exp(-(nodes**2) / 2)
+        odds_against, total = np.exp(-np.clip(eta, -300, 300)), np.zeros_like(eta)
+        for node, weight in zip(nodes, weights / weights.sum(), strict=True):
+            total += weight / (1 + odds_against * np.exp(np.clip(node * sd, -300, 300)))
+        return total
 
     def level(self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray) -> float:
         events = weights @ y + 0.5 * weights.mean()
@@ -167,6 +197,9 @@ class _Count(Family):
         with np.errstate(over="ignore"):
             return np.exp(eta)
 
+    def average(self, eta: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        return self.inverse_link(eta + variance / 2)
+
     def level(self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray) -> float:
         return float(np.log((weights @ y + 0.5 * weights.mean()) / (weights @ np.exp(offset))))
 
@@ -207,6 +240,13 @@ class NegativeBinomial(_Count):
 
     def variance(self, mean: np.ndarray, scale: Any = 0.0) -> np.ndarray:
         return mean + (scale * mean) ** 2
+
+    def working(
+        self, y: np.ndarray, weights: np.ndarray, eta: np.ndarray, scale: Any
+    ) -> tuple[np.ndarray, np.ndarray]:
+        mean = self.inverse_link(eta)
+        damping = 1 / (1 + scale**2 * mean)
+        return weights * (y - mean) * damping, weights * mean * (1 + scale**2 * y) * damping**2
 
     def unit_deviance(self, y: np.ndarray, mean: np.ndarray, scale: float = 0.0) -> np.ndarray:
         size = self._size(scale)

@@ -8,6 +8,7 @@ The columns of a factor with many levels may instead arrive as they are, mostly 
 where they keep Cholesky's factor mostly zeros too, and zeros are skipped throughout.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -393,3 +394,47 @@ def fit_many(
             coefficients[r, j] = objective.start[j]
         if _newton(objective, room, coefficients[r], directions[r]) and kind != NO_ERRORS:
             _variances(objective, room, count, kind, functions, variances[r])
+
+
+@summing_kernel
+def _softplus(x: float) -> float:
+    """log(1 + exp(x)) to 13 digits, by the series of the inverse tanh, which can be vectorised."""
+    small = _exp(-abs(x))
+    ratio = small / (2 + small)
+    series = 0.0
+    for k in range(27, 0, -2):
+        series = series * (ratio * ratio) + 2 / k
+    return max(x, 0.0) + ratio * series
+
+
+@summing_kernel
+def log_kernels(
+    family: int,
+    y: np.ndarray,
+    weights: np.ndarray,
+    eta: np.ndarray,
+    scale: float,
+    counts: np.ndarray,
+    count_weights: np.ndarray,
+    out: np.ndarray,
+) -> float:
+    """The part of each row's log likelihood that eta enters, for any family but the Gaussian.
+
+    Returns the part that only the scale enters, from the distinct outcomes and their total weights.
+    """
+    if family == BINOMIAL:
+        for i in range(len(out)):
+            out[i] = weights[i] * (y[i] * eta[i] - _softplus(eta[i]))
+        return 0.0
+    if family == POISSON:
+        for i in range(len(out)):
+            out[i] = weights[i] * (y[i] * eta[i] - _exp(eta[i]))
+        return 0.0
+    size = max(scale, 1e-4) ** -2
+    log_size, log_gamma = math.log(size), math.lgamma(size)
+    for i in range(len(out)):
+        out[i] = weights[i] * (y[i] * eta[i] - (y[i] + size) * _softplus(eta[i] - log_size))
+    rest = 0.0
+    for k in range(len(counts)):
+        rest += count_weights[k] * (math.lgamma(counts[k] + size) - log_gamma - counts[k] * log_size)
+    return rest
