@@ -7,6 +7,7 @@ import pandas as pd
 import bayesresample as br
 from bayesresample.cli.output import NOT_CONVERGED, Output
 from bayesresample.cli.reading import Options, read_for, take
+from bayesresample.cli.regression import regression as regression
 from bayesresample.cli.series import demo as demo
 from bayesresample.cli.series import series as series
 from bayesresample.errors import InputError
@@ -72,26 +73,6 @@ def test(options: Options) -> int:
         _labelled(result.summary()).assign(null=result.null) if output.json else _labelled(result.summary())
     )
     return output.finish(result, summary, options | {"contrast": result.contrast}, table)
-
-
-def regression(options: Options) -> int:
-    output, table = Output(options), read_for(options)
-    formula = options.pop("formula")
-    level = take(options, "level")
-    result = br.regression(formula, table, **options)
-    # The report sets the methods side by side, which it can do for a plain fit.
-    shared: Options = {"family": "gaussian"} | {
-        name: given
-        for name, given in options.items()
-        if name not in ("method", "draws", "warmup", "chains", "rng")
-    }
-    report = (
-        None
-        if "rebalance" in options or "method" in options
-        else lambda: br.compare(table, formula, **shared, **level, rng=result.seed)
-    )
-    settings = options | {"formula": formula, "family": result.family}
-    return output.finish(result, _labelled(result.summary(**level)), settings, table, report)
 
 
 def install_stan(options: Options) -> int:

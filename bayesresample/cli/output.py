@@ -17,11 +17,11 @@ from bayesresample.tables.write import as_json
 NOT_CONVERGED = 3
 
 
-def _check_distinct(source: str | None, paths: Iterable[str]) -> None:
+def _check_distinct(sources: Iterable[str | None], paths: Iterable[str]) -> None:
     """No output may replace the input or another output, by whatever name or link."""
     taken = set[object]()
-    with contextlib.suppress(OSError):  # A missing input is reported when it is read.
-        if source is not None:
+    for source in filter(None, sources):
+        with contextlib.suppress(OSError):  # A missing input is reported when it is read.
             taken.add(identity(sys.stdin.fileno() if source == "-" else source))
     for path in paths:
         target = check_writable(path)
@@ -37,7 +37,10 @@ class Output:
     def __init__(self, options: Options) -> None:
         self.json = options.pop("json", False)
         self.paths = take(options, "report", "figure", "table", "netcdf")
-        _check_distinct(options.get("file"), self.paths.values())
+        _check_distinct(map(options.get, ("file", "predict")), self.paths.values())
+        self.plot = list(take(options, "plot").values())  # the figure's kind, if one was named
+        if self.plot and "figure" not in self.paths:
+            raise InputError("--plot chooses what --figure draws. Name a file with that too.")
         if "report" in self.paths:
             report_format(self.paths["report"])
         if self.paths.keys() & {"report", "figure"}:
@@ -59,7 +62,7 @@ class Output:
         if "figure" in self.paths:
             from bayesresample.display.style import save_figure
 
-            save_figure(result.plot(), self.paths["figure"])
+            save_figure(result.plot(*self.plot), self.paths["figure"])
 
     def finish(
         self,

@@ -50,7 +50,7 @@ def _add_design(parser: argparse.ArgumentParser) -> None:
 
 def _add_model(parser: argparse.ArgumentParser, required: bool) -> None:
     parser.add_argument(
-        "--formula", required=required, help='such as "y ~ log(x) + group"; it is run as Python code'
+        "--formula", required=required, help='such as "y ~ log(x) + (1 | site)"; it is run as Python code'
     )
     parser.add_argument("--family", help="gaussian, binomial, poisson, negative_binomial or auto")
     parser.add_argument("--scheme", help="for rows in time order: stationary, circular or moving")
@@ -58,6 +58,25 @@ def _add_model(parser: argparse.ArgumentParser, required: bool) -> None:
     parser.add_argument("--offset", metavar="COLUMN")
     parser.add_argument("--priors", type=read_priors, help="default, flat, or JSON")
     add_level(parser)
+
+
+def _add_questions(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("what to show in place of the coefficients")
+    one = group.add_mutually_exclusive_group()
+    one.add_argument("--means", metavar="COLUMN", help="the outcome's mean at each of its values")
+    one.add_argument("--effects", metavar="COLUMN", help="each of those against the reference, or the slope")
+    one.add_argument("--predict", metavar="FILE", help="predictions for the rows of another table")
+    one.add_argument("--group-effects", metavar="GROUPING", help="each level's effects")
+    one.add_argument(
+        "--loo", nargs="?", const=None, metavar="GROUPING", help="leave out each row, or each level"
+    )
+    group.add_argument("--by", nargs="+", metavar="COLUMN", help="for --means and --effects")
+    group.add_argument("--scale", choices=["difference", "ratio", "odds ratio"], help="for --effects")
+    parser.add_argument(
+        "--plot", metavar="KIND", help="for --figure, such as intervals, trace, predictive or prior"
+    )
+    parser.add_argument("--table", metavar="FILE", help="write the table as CSV")
+    parser.add_argument("--netcdf", metavar="FILE", help="save a posterior, for ArviZ or bayesresample.load")
 
 
 def _add_statistic_commands(commands: Any) -> list[argparse.ArgumentParser]:
@@ -131,6 +150,8 @@ def build_parser() -> argparse.ArgumentParser:
         "regression",
         "Fit a regression by bootstrap or by posterior.",
         'islands.csv --formula "Species ~ log(Area)" --family poisson --report islands.html',
+        'sleep.csv --formula "reaction ~ days + (days | subject)" --group-effects subject',
+        'trial.csv --formula "sick ~ arm + (1 | patient)" --family binomial --effects arm --scale ratio',
     )
     _add_model(regression, required=True)
     regression.add_argument(
@@ -141,6 +162,10 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_units(regression)
     add_chains(regression)
+    regression.add_argument(
+        "--engine", choices=["auto", "stan", "gibbs"], help="for group terms; gibbs is built in"
+    )
+    _add_questions(regression)
 
     series, demo = add_series_commands(commands)
 

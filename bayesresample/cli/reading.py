@@ -1,6 +1,7 @@
 """From a command's options to its table."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -87,12 +88,14 @@ def _wide_options(options: Options, kind: str) -> Options:
     return {"wide": wide or kind, "names": (options.setdefault(kind, kind), options["value"])}
 
 
-def read_for(options: Options, kind: str = "group") -> pd.DataFrame:
+def read_for(options: Options, kind: str = "group", also: Sequence[str] = ()) -> pd.DataFrame:
     """The table, with the columns that the options name. The options about the file are used up."""
     wide = _wide_options(options, kind)
     roles = _roles(options)
     if "value" not in options and "formula" not in options:
         roles["columns"] = None  # Any column may turn out to be the one.
+    elif roles["columns"] is not None:
+        roles["columns"] += also
     table = read_table(file := options.pop("file"), by_line=True, **roles, **wide, **take(options, *_READING))
     for name in set(_columns_of(options, "value")) & set(table.select_dtypes("category")):
         if _has_value_labels(file) and name not in roles["labels"]:

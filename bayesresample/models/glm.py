@@ -159,6 +159,14 @@ class Glm:
             return self._dense, None
         return _columns(sparse.csr_array(x[:, is_sparse]), dense), to_basis
 
+    def sparse_columns(self) -> tuple[sparse.csr_array, int, np.ndarray]:
+        """The columns to fit, how many of the last are dense, and their coefficients' map to the basis."""
+        (own, to_basis), (n, p) = self._working, self.basis.shape
+        parts = [sparse.csr_array(own.dense[:, :n].T)]
+        if own.n_sparse:
+            parts.insert(0, sparse.csr_array((own.entries, own.places, own.starts), (n, own.n_sparse)))
+        return sparse.hstack(parts, format="csr"), len(own.dense), np.eye(p) if to_basis is None else to_basis
+
     @property
     def cost(self) -> int:
         """The work of one fit for each row, against that of a mean."""

@@ -199,12 +199,15 @@ def _read_outcome(
     return family, y, weights
 
 
-def build_model(formula: Formula, rows: Rows, family: Family | None, offset_column: Any = None) -> Model:
-    """Without a family, the outcome suggests one."""
-    if groups := formula.right.groups:
+def build_model(
+    formula: Formula, rows: Rows, family: Family | None, offset_column: Any = None, multilevel: bool = False
+) -> Model:
+    """Without a family, the outcome suggests one. Only a ``multilevel`` caller goes on to fit group terms."""
+    if (groups := formula.right.groups) and not multilevel:
         raise InputError(
-            f"Group terms such as (1 | {groups[0].name}) cannot be fitted. Leave them out, and pass "
-            f"cluster={groups[0].by[0]!r} to allow for the groups. For a condition write I(a | b)."
+            f"Group terms such as (1 | {groups[0].name}) are for a regression's posterior. Use "
+            f'method="posterior" there, or leave them out and pass cluster={groups[0].by[0]!r}. For a '
+            "condition write I(a | b)."
         )
     matrices = formula.matrices(rows.table, rows.positions, binomial=family is not None and family.has_trials)
     if family is None and formula.addends and families.is_counts(matrices.outcome):

@@ -13,6 +13,7 @@ from bayesresample.core.posterior import Posterior
 from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.core.variables import Variable
 from bayesresample.errors import InputError
+from bayesresample.models.glm import Glm
 from bayesresample.models.model import Model
 from bayesresample.models.priors import Prior
 from bayesresample.samplers.driver import Settings
@@ -41,16 +42,24 @@ def scale_last(terms: tuple[str, ...], scale: str | None) -> list[str]:
     return [*terms] if scale is None else [*terms, f"{scale} (of the model)" if scale in terms else scale]
 
 
+class ExactFit(InputError):
+    """Nothing of a Gaussian outcome is left over, so sigma has no posterior."""
+
+
+def check_inexact(glm: Glm) -> None:
+    if glm.dispersion * glm.residual_df <= 1e-26 * (glm.mass @ glm.y**2):
+        raise ExactFit(
+            "The model fits every row exactly, so sigma has no posterior. Is the outcome among the "
+            "predictors?"
+        )
+
+
 def _gaussian(model: Model, prior: Prior, settings: Settings) -> tuple[np.ndarray, Sampling]:
     """The coefficients are normal given sigma, so only sigma needs a chain."""
     glm = model.glm
     estimate = glm.estimate.coefficients[0]
     squares = glm.dispersion * glm.residual_df
-    if squares <= 1e-26 * (glm.mass @ glm.y**2):
-        raise InputError(
-            "The model fits every row exactly, so sigma has no posterior. Is the outcome among the "
-            "predictors?"
-        )
+    check_inexact(glm)
     # In these directions the data's precision is 1 / sigma**2, and the prior's is diagonal too.
     whiten = np.linalg.inv(np.linalg.cholesky(glm.basis.T @ (glm.basis * glm.mass[:, None]))).T
     precisions, rotation = np.linalg.eigh((rows := prior.rows @ whiten).T @ rows)
@@ -134,14 +143,19 @@ def _peak(model: Model, prior: Prior, log_densities: LogDensities) -> tuple[np.n
 
 
 def pointwise_groups(model: Model, draws: np.ndarray, seed: int) -> dict[str, dict[str, Variable]]:
-    """ArviZ's groups for LOO and predictive checks, with the rows in the user's order."""
-    glm = model.glm
+    """From draws of the coefficients and any scale."""
     p = len(model.terms)
-    order = np.argsort(model.rows.positions)
-    y = glm.y[order]
-    weights = glm.weights[order]
-    eta = draws[..., :p] @ model.matrices.x[order].T + glm.offset[order]
-    scale, rng = draws[..., p:], child_generator(seed, Purpose.PREDICTIVE_DRAWS)
+    return groups_of_rows(model, draws[..., :p] @ model.matrices.x.T + model.glm.offset, draws[..., p:], seed)
+
+
+def groups_of_rows(
+    model: Model, eta: np.ndarray, scale: np.ndarray, seed: int
+) -> dict[str, dict[str, Variable]]:
+    """ArviZ's groups for LOO and predictive checks, with the rows in the user's order."""
+    glm, order = model.glm, np.argsort(model.rows.positions)
+    y, weights, rng = glm.y[order], glm.weights[order], child_generator(seed, Purpose.PREDICTIVE_DRAWS)
+    if (np.diff(order) < 0).any():
+        eta = eta[..., order]
     groups = {
         "observed_data": y,
         "log_likelihood": model.family.log_likelihood(y, weights, eta, scale),

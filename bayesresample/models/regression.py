@@ -23,9 +23,10 @@ from bayesresample.models.coefficients import (
     rebalanced,
 )
 from bayesresample.models.families import Family
-from bayesresample.models.formulas import mentioned_columns, parse
+from bayesresample.models.formulas import Formula, encode, mentioned_columns, parse
 from bayesresample.models.influence import for_regression
 from bayesresample.models.model import Model, build_model, complete_rows
+from bayesresample.models.multilevel.fit import ENGINES, fit_multilevel, has_lone_rows, with_cluster
 from bayesresample.models.posterior import sample_regression
 from bayesresample.models.priors import make_prior
 from bayesresample.models.rebalancing import Balancer, balancer_for, rebalancing_options
@@ -43,11 +44,11 @@ _MAKE_OUTCOMES = ("residual", "wild", "parametric")
 
 
 def regression(
-    formula: str,
+    formula: str | Formula,
     data: pd.DataFrame,
     *,
     family: str = "gaussian",
-    method: str = "case",
+    method: str | None = None,
     cluster: Any = None,
     strata: Any = None,
     weights: Any = None,
@@ -61,6 +62,7 @@ def regression(
     block_length: int | None = None,
     shortcut: bool = True,
     priors: Any = "default",
+    engine: str = "auto",
     draws: int | None = None,
     warmup: int | None = None,
     chains: int = 4,
@@ -73,17 +75,18 @@ def regression(
     Parameters
     ----------
     formula
-        Such as ``"y ~ log(x) * group + offset(log(days))"``. It is run as Python code,
-        so take none from strangers.
+        Such as ``"y ~ log(x) * group + offset(log(days))"`` or, with lme4's group terms,
+        ``"y ~ x + (x | subject)"``. It is run as Python code, so take none from strangers.
     family
         ``"gaussian"``, ``"binomial"``, ``"poisson"``, ``"auto"`` or, for the posterior,
         ``"negative_binomial"``.
     method
         ``"case"`` resamples rows or clusters, and assumes only that they are independent, as do
         ``"jackknife"`` and ``"bayesian_bootstrap"``. ``"wild"`` keeps the predictors fixed. ``"residual"``
-        also assumes equal variances, and ``"parametric"`` and ``"posterior"`` the whole model.
+        also assumes equal variances, and ``"parametric"`` and ``"posterior"`` the whole model. The default is
+        ``"case"`` or, with group terms, ``"posterior"``, which is then the only one.
     cluster, strata, frequency, missing, shortcut
-        As for `bootstrap`.
+        As for `bootstrap`. A posterior gives each cluster an intercept of its own, as ``(1 | cluster)`` does.
     weights, offset
         Column names or arrays. Weights travel with their rows, so the methods that resample rows take them as
         sampling weights. Those that trust the model take them as precisions, or a binomial share's trials.
@@ -94,9 +97,15 @@ def regression(
         ``method``, ``ratio`` and ``correct``. It is done inside each resample, and corrected for.
     priors
         ``"default"``, ``"flat"``, or a dict: ``(mean, SD)`` by term, and the half-normal SD of ``sigma``
-        or ``overdispersion``.
+        or ``overdispersion``. With group terms, also the half-normal SD of a name such as ``"sd(x | g)"``,
+        the LKJ shape of one such as ``"cor(Intercept, x | g)"``, and ``(value, 0)`` for a known ``sigma``.
+    engine
+        For group terms: ``"stan"``, or the built-in ``"gibbs"``, which is faster and is what ``"auto"``
+        takes. Both sample the same posterior.
     draws, warmup, chains
-        Of the posterior: 2,000 draws per chain by default. The Bayesian bootstrap makes 10,000 in all.
+        Of the posterior: 2,000 draws per chain by default. With group terms 1,000 are kept, and unless
+        ``draws`` is given the chains run longer until they converge. The Bayesian bootstrap makes 10,000
+        in all.
 
     References
     ----------
@@ -109,7 +118,11 @@ def regression(
     >>> fit.estimate.round(2).to_dict(), bool(fit.summary().loc["verbal", "excludes_zero"])
     ({'Intercept': -9.3, 'verbal': 1.08}, True)
     """
-    if method in BLOCK_SCHEMES:
+    data = as_pandas(data)
+    parsed = formula if isinstance(formula, Formula) else parse(formula, data)
+    if method is None:
+        method = "posterior" if parsed.right.groups else "case"
+    elif method in BLOCK_SCHEMES:
         method, scheme = "case", method
     check_choice("method", method, METHODS)
     _check_blocks(method, scheme, block_length)
@@ -118,36 +131,45 @@ def regression(
     runner = Runner(workers, progress)
     named = families.asked_for(family)
     _check_options(method, named, cluster is not None, strata is not None, rebalance, multipliers, priors)
-    data = as_pandas(data)
-    parsed = parse(formula, data)
+    as_written, is_posterior = parsed, method == "posterior"
+    if is_posterior and cluster is not None:
+        (parsed, data), cluster = with_cluster(parsed, data, cluster), None
+    if check_choice("engine", engine, ENGINES) != "auto" and not (is_posterior and parsed.right.groups):
+        raise InputError(
+            "engine= is for the posterior of a model with group terms or clusters. Leave it out."
+        )
     balancing = rebalancing_options(rebalance) if rebalance else None
     columns = parsed.columns + (mentioned_columns(str(balancing["by"]), data.columns) if balancing else [])
     extras = {"weights": weights, "offset": offset}
     design = {"cluster": cluster, "strata": strata, "frequency": frequency, "missing": missing}
     rows_for = partial(complete_rows, data, columns, extras, in_time=scheme is not None, **design)
     # These work row by row, as does a transform such as scale() or a spline's knots.
-    model = build_model(parsed, rows_for(expand=bool(rebalance) or method in _MAKE_OUTCOMES), named, offset)
-    if model.design.frequency is not None and model.matrices.encoding.has_learnt:
-        model = build_model(parsed, rows_for(expand=True), named, offset)
+    build = partial(build_model, parsed, family=named, offset_column=offset, multilevel=is_posterior)
+    model = build(rows_for(expand=bool(rebalance) or method in _MAKE_OUTCOMES))
+    if model.design.frequency is not None and _has_learnt(model):
+        model = build(rows_for(expand=True))
     weight_notes = _weight_notes(model, method)
     check_magnitude(model.glm.y, "the outcome")
-    if (
-        not named
-        and method == "posterior"
-        and (wider := model.family.overdispersed)
-        and model.is_overdispersed
-    ):
+    if not named and is_posterior and (wider := model.family.overdispersed) and model.is_overdispersed:
         model = model.with_family(wider)
+    if parsed is not as_written and has_lone_rows(model):
+        model = replace(model, formula=as_written)
+    sampling = {"warmup": warmup, "chains": chains, "rng": seed, "workers": workers, "progress": progress}
+    if model.formula.right.groups:
+        if rebalance:
+            raise InputError(
+                "Rebalancing would change the groups' sizes, and their model needs none. Leave it out."
+            )
+        return fit_multilevel(model, priors, engine, _posterior_notes(model), draws=draws, **sampling)
     balancer, remarks = None, []
     if balancing:
         balancer = balancer_for(balancing, model.rows.table, model.glm.y, parsed.outcome_columns, seed)
         correction = ", and corrected" if balancer.correct else ", not corrected"
         remarks.append(f"Rows {balancer.describe()}{correction if balancer.on_outcome else ''}")
     result: results.Regression
-    if method == "posterior":
-        options = {"draws": 2000 if draws is None else draws, "warmup": warmup, "chains": chains}
+    if is_posterior:
         result = _posterior(
-            model, balancer, priors, remarks, **options, rng=seed, workers=workers, progress=progress
+            model, balancer, priors, remarks, draws=2000 if draws is None else draws, **sampling
         )
     elif method == "jackknife":
         left_out = jackknife_of(_estimator(model, balancer), 1, 0, seed, runner)
@@ -190,10 +212,10 @@ def _check_options(
             'family="negative_binomial" is for method="posterior". To resample counts use family="poisson": '
             "the case bootstrap allows for their extra variation by itself."
         )
-    if clustered and method in ("residual", "parametric", "posterior"):
+    if clustered and method in ("residual", "parametric"):
         raise InputError(
             f"method={method!r} treats rows as independent, and would overstate the evidence in clusters. "
-            'Use "case", "wild" or, for a posterior, "bayesian_bootstrap".'
+            'Use "case", "wild", "bayesian_bootstrap" or "posterior".'
         )
     if stratified and method in ("wild", "parametric", "posterior"):
         raise InputError(
@@ -278,6 +300,18 @@ def _new_outcomes(model: Model, method: str, total: int, seed: int, multipliers:
     )
 
 
+def _has_learnt(model: Model) -> bool:
+    varying = (encode(term.varying, model.rows.table) for term in model.formula.right.groups)
+    return any(own.encoding.has_learnt for own in (model.matrices, *varying))
+
+
+def _posterior_notes(model: Model) -> list[str]:
+    notes = list(model.design.notes)
+    if separation := model.separation():
+        notes.append(warn(f"{separation} Their size comes from the prior.", ModelWarning))
+    return notes
+
+
 def _posterior(
     model: Model, balancer: Balancer | None, priors: Any, remarks: list[str], **options: Any
 ) -> results.RegressionPosterior:
@@ -293,9 +327,7 @@ def _posterior(
             model.glm, weights=fitting["weights"][0], offset=model.glm.offset + fitting.get("shifts", 0)
         )
         model = replace(model, glm=glm)
-    notes = list(model.design.notes)
-    if separation := model.separation():
-        notes.append(warn(f"{separation} Their size comes from the prior.", ModelWarning))
+    notes = _posterior_notes(model)
     prior = make_prior(model, priors)
     drawn = sample_regression(model, prior, settle(len(model.terms), **options), notes)
     return results.RegressionPosterior(drawn, model, [*remarks, f"Priors: {prior.description}"], _prior=prior)

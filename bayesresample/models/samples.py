@@ -11,11 +11,13 @@ import pandas as pd
 from scipy import stats
 
 from bayesresample.core.checks import check_choice
-from bayesresample.core.design import Counted, is_binary
+from bayesresample.core.design import Counted, Design, is_binary
 from bayesresample.core.posterior import Posterior
 from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.errors import InputError
-from bayesresample.models.families import suggest_family
+from bayesresample.models.families import family_named, suggest_family
+from bayesresample.models.multilevel.fit import is_slow
+from bayesresample.models.posterior import ExactFit
 from bayesresample.models.regression import regression
 from bayesresample.resampling.estimator import Estimator
 from bayesresample.samplers.beta import beta_sampler
@@ -59,15 +61,20 @@ def _all_vary(samples: list[Counted]) -> bool:
     return all(np.ptp(own.values) for own in samples)
 
 
-def _fit(
-    formula: str, table: dict[str, np.ndarray], priors: Any, terms: dict[str, str], **options: Any
-) -> Any:
+def _fit(formula: str, table: Any, priors: Any, terms: dict[str, str], **options: Any) -> Any:
     """``terms`` gives the regression's name for each key of ``priors`` that has another."""
     if isinstance(priors, dict):
         priors = {terms.get(name, name): prior for name, prior in priors.items()}
-    return regression(
-        formula, pd.DataFrame(table), method="posterior", priors=priors, draws=_DRAWS, **options
-    )
+    options.setdefault("draws", _DRAWS)
+    return regression(formula, pd.DataFrame(table), method="posterior", priors=priors, **options)
+
+
+def _family_and_outcome(model: str, sample: np.ndarray) -> tuple[str, np.ndarray]:
+    if model == "lognormal" and sample.min() <= 0:
+        raise InputError('The lognormal model needs positive values. Use model="normal" or "counts".')
+    return "gaussian" if model.endswith("normal") else model, np.log(
+        sample
+    ) if model == "lognormal" else sample
 
 
 def _distribution(model: str, counted: Counted, priors: Any, **options: Any) -> tuple[Any, Posterior]:
@@ -91,10 +98,7 @@ def _distribution(model: str, counted: Counted, priors: Any, **options: Any) -> 
             **options,
         )
         return stats.bernoulli(drawn.draws), drawn
-    if model == "lognormal" and sample.min() <= 0:
-        raise InputError('The lognormal model needs positive values. Use model="normal" or "counts".')
-    family = "gaussian" if model.endswith("normal") else model
-    y = np.log(sample) if model == "lognormal" else sample
+    family, y = _family_and_outcome(model, sample)
     if family != "gaussian" and len(y) > 5000 and frequency is None:
         y, frequency = np.unique(y, return_counts=True)
     drawn = _fit(
@@ -110,6 +114,59 @@ def _distribution(model: str, counted: Counted, priors: Any, **options: Any) -> 
     return makers[model](), drawn
 
 
+def _fit_clusters(
+    design: Design, rows: Any, x: np.ndarray | None, model: str, priors: Any, **options: Any
+) -> Any:
+    """The last column of some rows. Each cluster has an intercept and, if its rows show one, a slope."""
+    assert design.unit is not None
+    family, y = _family_and_outcome(model, design.columns[-1][rows].astype(float))
+    copies = np.ones(len(y)) if design.frequency is None else design.frequency[rows]
+    table = pd.DataFrame({"y": y, "x": 0 if x is None else x, "cluster": design.unit[rows], "copies": copies})
+    clusters = table.groupby("cluster").agg(values=("x", "nunique"), size=("copies", "sum"))
+    has_slopes = ((clusters["values"] > 1) & (clusters["size"] > 2)).sum() > 1
+    formula = "y ~ 1" if x is None else "y ~ x" + " + (x | cluster)" * int(has_slopes)
+    if family != "gaussian":
+        table = table.groupby(["y", "x", "cluster"], as_index=False).sum()
+    if options.pop("unasked") and is_slow(family_named(family), len(table), len(clusters)):
+        raise NoModel('it would take minutes. To wait for one, name it, as in model="normal"')
+    if not isinstance(priors, str | dict):
+        raise InputError('With clusters, give priors as a dict, such as {"mean": (0, 1)} on the link scale.')
+    names = {"mean": "Intercept", "slope": "x"}
+    design_options = {"cluster": "cluster", "frequency": "copies", "draws": None}
+    try:
+        return _fit(formula, table, priors, names, family=family, **design_options, **options)
+    except ExactFit:
+        raise NoModel("the values do not vary within clusters") from None
+
+
+def _over_clusters(fit: Any, model: str, x: int) -> Any:
+    """The distribution of a row from any cluster. Of counts it has the right mean, and nothing more."""
+    draws = dict(zip(fit.labels, np.moveaxis(fit.draws, -1, 0), strict=True))
+    names = ("sd(Intercept | cluster)", "sd(x | cluster)", "cor(Intercept, x | cluster)", "x", "sigma")
+    level_sd, slope_sd, correlation, slope, sigma = (draws.get(name, 0.0) for name in names)
+    centre = draws["Intercept"] + x * slope
+    variance = level_sd**2 + x * (2 * correlation * level_sd * slope_sd + slope_sd**2) + sigma**2
+    if model.endswith("normal"):
+        sd = np.sqrt(variance)
+        return stats.norm(centre, sd) if model == "normal" else stats.lognorm(sd, scale=np.exp(centre))
+    mean = fit.model.family.average(centre, variance + np.zeros_like(centre))
+    return stats.bernoulli(np.minimum(mean, 1)) if model == "binomial" else stats.poisson(mean)
+
+
+def _clustered(estimator: Estimator, model: str, priors: Any, **options: Any) -> tuple[Any, Any]:
+    """Each group's distribution, and the fits. Groups that share clusters share one model."""
+    design = estimator.design
+    if not design.crossed:
+        fits = [_fit_clusters(design, rows, None, model, priors, **options) for rows in design.group_rows]
+        return [_over_clusters(fit, model, 0) for fit in fits], fits
+    if not estimator.is_mean or (isinstance(priors, dict) and "mean" in priors):
+        raise NoModel(
+            "the model of groups that share clusters is for their means, and takes no prior on each"
+        )
+    fit = _fit_clusters(design, slice(None), design.group, model, priors, **options)
+    return [_over_clusters(fit, model, x) for x in (0, 1)], [fit]
+
+
 def _of_groups(estimator: Estimator, distributions: list[Any]) -> np.ndarray:
     population = estimator.statistic.population
     assert population is not None
@@ -123,6 +180,11 @@ def _of_groups(estimator: Estimator, distributions: list[Any]) -> np.ndarray:
 
 def _of_two_columns(estimator: Estimator, priors: Any, **options: Any) -> ModelDraws:
     x, y = estimator.design.columns
+    if estimator.design.clustered:
+        if not estimator.statistic.linear:
+            raise NoModel("the model of a correlation would ignore the clusters")
+        drawn = _fit_clusters(estimator.design, slice(None), x, "normal", priors, **options)
+        return ModelDraws(drawn.draws[..., 1], "multilevel normal linear", _described(priors), [drawn])
     if estimator.statistic.linear:
         drawn = _fit(
             "y ~ x", {"x": x, "y": y}, priors, {"slope": "x"}, frequency=estimator.design.frequency, **options
@@ -176,24 +238,34 @@ def model_draws(
     statistic = estimator.statistic
     rng = child_generator(seed, Purpose.MODEL_POSTERIOR)
     check_choice("model", model, ("auto", *MODELS))
-    if not design.is_plain or design.paired:
-        raise NoModel("the models here treat rows as independent, and would ignore the design")
+    if design.stratum is not None or design.weights is not None or design.paired:
+        raise NoModel("the models here would ignore the strata, sampling weights or pairs")
+    options: dict[str, Any] = {"rng": rng, "progress": progress}
+    if design.clustered:
+        options["unasked"] = model == "auto"
     if design.n_groups == 1 and (statistic.linear or statistic.classical == "fisher"):
-        return _of_two_columns(estimator, priors, rng=rng, progress=progress)
+        return _of_two_columns(estimator, priors, **options)
     if statistic.population is None:
         raise NoModel(f"it is not known what {statistic.name!r} means for a distribution")
-    samples = [Counted(pool.columns[0], pool.counts) for pool in design.pools]
+    samples = [
+        Counted(pool.columns[0], pool.weights if design.clustered else pool.counts) for pool in design.pools
+    ]
     model = _settled_model(estimator, model, samples)
-    if (model, priors) == ("normal", "default"):
-        priors = "flat"  # The usual reference prior, under which one sample gets Student's interval.
-    distributions, parts = zip(
-        *(_distribution(model, x, priors, rng=rng, progress=progress) for x in samples), strict=True
-    )
+    if design.clustered:
+        distributions, parts = _clustered(estimator, model, priors, **options)
+    else:
+        if (model, priors) == ("normal", "default"):
+            priors = "flat"  # The usual reference prior, under which one sample gets Student's interval.
+        distributions, parts = zip(
+            *(_distribution(model, x, priors, **options) for x in samples), strict=True
+        )
     with np.errstate(all="ignore"):
         values = _of_groups(estimator, list(distributions))
     if np.isnan(values).any():
         raise NoModel(f"the {statistic.name} is undefined under a {model.replace('_', ' ')} model")
-    name = model.replace("_", " ") + ", unequal variances" * (model.endswith("normal") and len(samples) > 1)
+    name = model.replace("_", " ") + ", unequal variances" * (model.endswith("normal") and len(parts) > 1)
+    if design.clustered:
+        return ModelDraws(values, f"multilevel {name}", _described(priors), list(parts))
     return ModelDraws(
         values,
         name,

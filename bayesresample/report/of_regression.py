@@ -10,10 +10,12 @@ from bayesresample.core.diagnostics import worst_figures
 from bayesresample.core.intervals import Interval, around, interval_from
 from bayesresample.display.text import percent
 from bayesresample.models.families import suggest_family
-from bayesresample.models.formulas import parse
+from bayesresample.models.formulas import Formula, parse
 from bayesresample.models.model import Model, build_model, complete_rows
+from bayesresample.models.multilevel.fit import is_slow
+from bayesresample.models.posterior import ExactFit
 from bayesresample.models.regression import regression
-from bayesresample.report import wording
+from bayesresample.report import of_clusters, wording
 from bayesresample.report.document import Report
 from bayesresample.report.request import Request
 from bayesresample.report.rows import (
@@ -53,25 +55,37 @@ def _rows_of_term(
     resampled: dict[str, Interval],
     quasi: bool | None,
     weighted: list[Any],
-    posteriors: list[Any],
+    posteriors: dict[str, Any],
 ) -> list[Row]:
     rows = [] if quasi is None else [_classical(fit, quantity, quasi)]
     for approach, intervals in resampled.items():
         rows.append(quantity.resampled(approach, fit.estimate[quantity.name], intervals.of(quantity.name)))
     rows += [quantity.credible(BAYESIAN, BAYESIAN, own.draws[..., k]) for own in weighted]
     return rows + [
-        quantity.credible(MODEL, f"{MODEL} ({p.model.family.label})", p.draws[..., k], p.converged)
-        for p in posteriors
+        quantity.credible(MODEL, f"{MODEL} ({name})", p.draws[..., k], p.converged)
+        for name, p in posteriors.items()
     ]
 
 
-def _reasons(model: Model, request: Request) -> list[str]:
+def _is_multilevel(fit: Any) -> bool:
+    return bool(fit.model.formula.right.groups)
+
+
+def _label(fit: Any) -> str:
+    return "multilevel " * _is_multilevel(fit) + str(fit.model.family.label)
+
+
+def _reasons(model: Model, posteriors: list[Any], request: Request) -> list[str]:
     glm = model.glm
     residuals = [glm.y - glm.mean] if model.family.is_linear else []
     reasons = wording.likely_reasons(
         residuals, glm.pool.size, model.design.unit_name, own_priors=request.has_priors, ties_matter=False
     )
-    if model.is_overdispersed:
+    if posteriors and of_clusters.is_uneven(model.design):
+        reasons.append(of_clusters.UNEVEN)
+    if any(map(_is_multilevel, posteriors)):
+        reasons.append("The model takes its group terms for all that links a cluster's rows.")
+    if model.is_overdispersed and not model.design.clustered:
         reasons.append(
             f"The dispersion is {glm.dispersion:.3g}, so intervals that take the {model.family.label} model "
             "at its word are too narrow."
@@ -87,8 +101,9 @@ def _methods(model: Model, table: pd.DataFrame, posteriors: list[Any], request: 
     resampled = list(table.loc[table["approach"].isin([DEFAULT, BCA]), "method"].unique())
     weighted = f" The {BAYESIAN} has {request.n_resamples + 1:,} draws." * (not request.blocks)
     modelled = "".join(
-        f" The {p.model.family.label} posterior ({p.remarks[-1].lower()}) has {len(p.draws)} "
-        f"Metropolis-Hastings chains of {p.draws.shape[1]:,} draws."
+        f" The {_label(p)} posterior ({p.remarks[-1].lower()}) has {wording.chains_told(p)}."
+        + f" It is of {p.model.formula.text}, averaged over the group effects, and the other methods leave "
+        "out the group terms." * _is_multilevel(p)
         for p in posteriors
     )
     return (
@@ -99,23 +114,34 @@ def _methods(model: Model, table: pd.DataFrame, posteriors: list[Any], request: 
     )
 
 
-def _usual_family(formula: str, data: pd.DataFrame, design: dict[str, Any]) -> str:
+def _usual_family(parsed: Formula, data: pd.DataFrame, design: dict[str, Any]) -> str:
     """Whole numbers may be scores as well as counts, so only an outcome of two values changes the family."""
-    parsed, extras = parse(formula, data), {"weights": design.get("weights")}
+    extras = {"weights": design.get("weights")}
     rows = complete_rows(data, parsed.columns, extras, missing=design.get("missing", "raise"))
     return "binomial" if build_model(parsed, rows, None).family.has_trials else "gaussian"
 
 
 def _why_no_model(fit: Any, request: Request) -> str | None:
     """Why there is neither a classical interval nor a model posterior, if there is none."""
-    glm, reason = fit.model.glm, "There is no classical interval or model posterior, because they would"
+    glm, design = fit.model.glm, fit.model.design
+    reason = "There is no classical interval or model posterior, because they would"
+    is_weighted = "weights" in fit.model.rows.extras and not (glm.family.has_trials and (glm.y % 1).any())
     if request.blocks:
         return wording.blocks_told(fit)
-    if not fit.model.design.is_plain:
-        return f"{reason} ignore the clusters or strata."
-    if "weights" in fit.model.rows.extras and not (glm.family.is_linear or (glm.y % 1).any()):
+    if design.stratum is not None or (design.clustered and is_weighted):
+        return f"{reason} ignore the strata or sampling weights."
+    if is_weighted and not glm.family.is_linear:
         return f"{reason} take the weights for numbers of rows. If they are, pass them as frequency=."
+    if design.clustered and is_slow(glm.family, len(glm.y), glm.pool.size):
+        return "A model posterior would take minutes. For one, add (1 | cluster) to the formula."
     return None
+
+
+def _posteriors(run: Any, model: Model, named: str | None, request: Request) -> list[Any]:
+    """A family that was named is honoured. The one that the data call for is always shown."""
+    called_for = ((model.is_overdispersed and model.family.overdispersed) or model.family).name
+    families = dict.fromkeys([named or called_for, called_for])
+    return [run(family=own, method="posterior", priors=request.priors) for own in families]
 
 
 def report_on_regression(
@@ -126,9 +152,16 @@ def report_on_regression(
     with_model: bool,
     request: Request,
 ) -> Report:
-    run = partial(regression, formula, data, **design, **request.resampling)
+    whole = parsed = parse(formula, data)
+    run_model = run = partial(regression, whole, data, **design, **request.resampling)
+    if whole.right.groups:
+        parsed = of_clusters.WithoutGroups.of(whole)
+        implied = (
+            {} if design.get("cluster") is not None else {"cluster": of_clusters.implied_cluster(whole, data)}
+        )
+        run = partial(regression, parsed, data, **design | implied, **request.resampling)
     named = family not in (None, "auto")
-    family = family or _usual_family(formula, data, design)
+    family = family or _usual_family(parsed, data, design)
     fit = run(
         family="poisson" if family == "negative_binomial" else family,
         n_resamples=request.n_resamples,
@@ -141,16 +174,20 @@ def report_on_regression(
     }
     weighted = [] if request.blocks else [run(**bayesian)]
     model, posteriors = fit.model, []
-    left_out = _why_no_model(fit, request)
+    left_out = None if whole.right.groups else _why_no_model(fit, request)
     if with_model and not left_out:
-        # A family that was named is honoured. The one that the data call for is always shown.
-        called_for = ((model.is_overdispersed and model.family.overdispersed) or model.family).name
-        families = dict.fromkeys([family, called_for] if named else [called_for])
-        posteriors = [run(family=own, method="posterior", priors=request.priors) for own in families]
+        try:
+            posteriors = _posteriors(run_model, model, family if named else None, request)
+        except ExactFit as reason:
+            if whole.right.groups or not model.design.clustered:
+                raise
+            left_out = f"There is no model posterior. {reason}"
+    averaged = {_label(p): p.population_coefficients() if _is_multilevel(p) else p for p in posteriors}
     checks = [f"Bootstrap: {fit.n_failed:,} resamples lost rank, and {fit.n_separated:,} were separated."]
     checks += [f"{line.removesuffix('.')}." for line in fit.headline[2:]]
-    checks += [f"Posterior ({p.model.family.label}): {worst_figures(p.diagnostics)}." for p in posteriors]
+    checks += [f"Posterior ({_label(p)}): {worst_figures(p.diagnostics)}." for p in posteriors]
     rows, quasi = {}, not (named and family == fit.family) and model.is_overdispersed
+    has_classical = not (left_out or model.design.clustered)
     resampled = {
         name: fit.interval(method, request.level) for name, method in bootstrap_rows(request.blocks).items()
     }
@@ -159,7 +196,7 @@ def report_on_regression(
         quantity = Quantity(term, estimates, request.level, 0.0, as_rope(request.rope, 0))
         given, their_checks = outside_rows(quantity, request.outside_for(term, len(model.terms) == 1))
         rows[term] = (
-            _rows_of_term(k, quantity, fit, resampled, None if left_out else quasi, weighted, posteriors)
+            _rows_of_term(k, quantity, fit, resampled, quasi if has_classical else None, weighted, averaged)
             + given
         )
         checks += their_checks
@@ -170,6 +207,9 @@ def report_on_regression(
             'The outcome is whole numbers that come near zero. If they are counts, pass family="poisson".'
         )
     notes += [left_out] if left_out else []
+    for own in filter(_is_multilevel, posteriors):
+        notes += of_clusters.model_told(own, model.design, model.rows.positions)
+        notes += [of_clusters.DROPPED] * bool(data[whole.columns].isna().any(axis=None))
     table = as_table([row for own in rows.values() for row in own], request.level, request.rope is not None)
     disagreements = {term: wording.disagreement(trusted(own), 0.0) for term, own in rows.items()}
     caption = "The outcome against its fitted value, and each method's estimate and interval."
@@ -177,7 +217,7 @@ def report_on_regression(
         title=wording.capitalised(model.title),
         finding=_finding({term: trusted(own) for term, own in rows.items()}, disagreements, request.level),
         table=table,
-        agreement=wording.agreement(disagreements, _reasons(model, request)),
+        agreement=wording.agreement(disagreements, _reasons(model, posteriors, request)),
         diagnostics=checks,
         notes=list(dict.fromkeys(notes)),
         methods=_methods(model, table, posteriors, request),

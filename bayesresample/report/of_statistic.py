@@ -12,7 +12,7 @@ from bayesresample.core.diagnostics import worst_figures
 from bayesresample.display.text import number, percent
 from bayesresample.errors import InputError
 from bayesresample.models.samples import NoModel, model_draws
-from bayesresample.report import wording
+from bayesresample.report import of_clusters, wording
 from bayesresample.report.document import Report
 from bayesresample.report.request import Request
 from bayesresample.report.rows import (
@@ -139,11 +139,10 @@ def _add_model(found: _Comparison, model: str, request: Request) -> None:
         f"Model posterior: {worst_figures(pd.concat([part.diagnostics for part in drawn.parts]))}."
     )
     found.notes += [note for part in drawn.parts for note in part.notes]
-    chains, draws = drawn.values.shape
-    found.model = (
-        f"The model posterior ({drawn.name}; priors: {drawn.priors}) has {chains} Metropolis-Hastings "
-        f"chains of {draws:,} draws."
-    )
+    if of_clusters.is_uneven(found.estimator.design):
+        found.notes.append(of_clusters.PERHAPS_DROPPED)
+    chains = wording.chains_told(drawn.parts[0])
+    found.model = f"The model posterior ({drawn.name}; priors: {drawn.priors}) has {chains}."
 
 
 def _add_tests(
@@ -318,6 +317,8 @@ def _agreement(
     reasons = wording.likely_reasons(
         samples, fewest, design.unit_name, own_priors=request.has_priors, ties_matter=True
     )
+    if comparisons[0].model and of_clusters.is_uneven(design):
+        reasons.append(of_clusters.UNEVEN)
     return wording.agreement(told, reasons)
 
 

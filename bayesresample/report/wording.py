@@ -27,6 +27,13 @@ def blocks_told(result: Any) -> str:
     )
 
 
+def chains_told(posterior: Any) -> str:
+    chains, draws = posterior.draws.shape[:2]
+    samplers = {"gibbs": "collapsed Metropolis-within-Gibbs", "stan": "Hamiltonian Monte Carlo"}
+    sampler = samplers.get(posterior.settings.get("engine"), "Metropolis-Hastings")
+    return f"{chains} {sampler} chains of {draws:,} draws"
+
+
 def chance(probability: float) -> str:
     return (
         "over 99.9%" if probability > 0.999 else "under 0.1%" if probability < 0.001 else f"{probability:.1%}"

@@ -269,7 +269,7 @@ def test_missing_values_raise_or_are_reported():
         ("y ~ a", {"weights": "b"}, "cannot be negative"),
         ("y ~ a", {"family": "poisson", "method": "residual"}, "variance depends on their mean"),
         ("y ~ a", {"family": "negative_binomial"}, 'method="posterior"'),
-        ("y ~ a", {"method": "posterior", "cluster": "id"}, "treats rows as independent"),
+        ("y ~ a", {"method": "parametric", "cluster": "id"}, "treats rows as independent"),
         ("y ~ a", {"method": "posterior", "priors": {"c": (0, 1)}}, "not known"),
     ],
 )
