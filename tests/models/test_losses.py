@@ -118,3 +118,10 @@ def test_a_scorers_variance_is_on_average_that_of_the_same_loss_by_row(options):
 def test_a_whole_loss_that_cannot_take_weights_is_refused():
     with pytest.raises(br.InputError, match="take sample_weight="):
         br.cross_validate("y ~ x", TABLE, weights="site", loss=lambda y, p: np.max(np.abs(y - p)))
+
+
+@pytest.mark.parametrize(("formula", "loss"), [("y ~ x", "rmse"), ("ill ~ x", "f1"), ("ill ~ x", "auc")])
+def test_test_sets_of_one_cluster_have_the_error_of_their_scores(formula, loss):
+    folds = model_selection.LeaveOneGroupOut()
+    result = br.cross_validate(formula, simulated(400, 1, clusters=8), loss=loss, cluster="site", folds=folds)
+    assert result.se == approx(result.fold_scores.sem())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesresample.errors import InputError
-from bayesresample.models.validation.scores import Scored, from_influences, ratio
+from bayesresample.models.validation.scores import Scored, between_sets, from_influences, ratio
 from bayesresample.models.validation.task import Predictions, Task
 from bayesresample.resampling.statistics.ranks import weight_below
 
@@ -15,24 +15,27 @@ def auc(task: Task, predictions: Predictions) -> Scored:
     holds both classes, as in leave-one-out, are they pooled.
     """
     y, weights = task.outcome.y, task.outcome.weights
-    areas, by_split, influences = [], [], np.zeros(len(y))
+    repeats, by_split, influences = [], [], np.zeros(len(y))
     for repeat, fold in enumerate(task.folds.fold):
         rows = np.flatnonzero(fold >= 0)
         if predictions.margins is None:
             ranks = _ranks(predictions.values[repeat, rows], rounding=1e-12)
         else:
             ranks = _ranks(predictions.margins[repeat, rows], rounding=0)
-        own, moves = _by_set(y[rows] == 1, ranks, weights[rows], fold[rows])
+        own, moves = _by_set(y[rows] == 1, ranks, weights[rows], sets := fold[rows])
         by_split.append(own)
         if np.isnan(own).all():
-            own, moves = _by_set(y[rows] == 1, ranks, weights[rows], np.zeros_like(rows))
-        areas.extend(own[~np.isnan(own)])
+            own, moves = _by_set(y[rows] == 1, ranks, weights[rows], sets := np.zeros_like(rows))
+        repeats.append((rows, sets, own))
         influences[rows] += np.nan_to_num(moves)
-    if not areas:
+    if not (areas := [area for *_, own in repeats for area in own[~np.isnan(own)]]):
         raise InputError(
             "The rows that were tested hold one class only, so they have no AUC. Test more rows."
         )
-    return from_influences(task, float(np.mean(areas)), np.concatenate(by_split), influences / len(areas))
+    score = float(np.mean(areas))
+    for rows, sets, own in repeats:
+        influences[rows] += np.nan_to_num(between_sets(own - score, weights[rows], sets))
+    return from_influences(task, score, np.concatenate(by_split), influences / len(areas))
 
 
 def _ranks(values: np.ndarray, rounding: float) -> np.ndarray:

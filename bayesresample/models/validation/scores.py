@@ -35,6 +35,14 @@ def from_influences(task: Task, score: float, by_split: np.ndarray, influences: 
     return Scored(score, by_split, inflation * task.pool.unit_totals(influences), units - 1)
 
 
+def between_sets(gaps: np.ndarray, weights: np.ndarray, sets: np.ndarray) -> np.ndarray:
+    """Each row's share of the gap between its test set's score and the mean score.
+
+    Influences within a set add up to zero, so without this a set of one cluster would add no variance.
+    """
+    return gaps[sets] * ratio(weights, np.bincount(sets, weights)[sets])
+
+
 def mean_over_rows(
     task: Task, predicted: np.ndarray, row_losses: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> Scored:
@@ -69,8 +77,12 @@ def mean_of_statistic(task: Task, statistic: Smooth, predicted: np.ndarray) -> S
             if len(rows) > 1:
                 without = statistic.finish([statistic.leave_one_out(pool, (0, 1))])
                 influences[rows] += np.nan_to_num(without.mean() - without) * (1 - 1 / len(rows))
-    by_split = np.full(len(task.folds), np.nan) if pooled else np.nan_to_num(values)
-    return from_influences(task, float(np.nan_to_num(values).mean()), by_split, influences / len(values))
+    by_set = np.nan_to_num(values)
+    rows = np.concatenate([rows for rows, _ in tests])
+    sets = np.arange(len(tests)).repeat([len(own) for _, own in tests])
+    np.add.at(influences, rows, np.nan_to_num(between_sets(by_set - by_set.mean(), weights[rows], sets)))
+    by_split = np.full(len(task.folds), np.nan) if pooled else by_set
+    return from_influences(task, float(by_set.mean()), by_split, influences / len(values))
 
 
 def from_pseudo_values(task: Task, score: float, by_split: np.ndarray, repeats: list[np.ndarray]) -> Scored:
