@@ -6,9 +6,9 @@ import numpy as np
 
 from bayesresample.core.design import Pool
 from bayesresample.models.coefficients import Coefficients
-from bayesresample.models.glm import Fits
+from bayesresample.models.glm import Fits, Glm
 from bayesresample.resampling import shortcuts
-from bayesresample.resampling.buckets import bucket_design
+from bayesresample.resampling.buckets import Buckets, bucket_design
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.schemes.counts import bayesian_plan, usual_plan
@@ -52,28 +52,34 @@ class _Linear(Coefficients):
         return self._moved(-self.prepared(pool, columns)[0])
 
 
+def _linear_influences(glm: Glm, buckets: Buckets) -> np.ndarray | None:
+    """Shaped (term of the basis, bucket). None if some coefficient rests on too few units."""
+
+    def leverages(rows: slice) -> np.ndarray:
+        spread = np.einsum("ij,ij->i", glm.basis[rows] @ glm.inverse_information, glm.basis[rows])
+        return (spread * glm.mass[rows] * glm.family.slope(glm.mean[rows]))[None, None]
+
+    influences = glm.inverse_information @ buckets.totals(glm.pool, lambda rows: glm.scores(rows)[None])
+    squares = (glm.to_terms @ influences) ** 2
+    shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
+    if (shares**2).sum(axis=1).max() >= 1 / _FEWEST_EFFECTIVE:
+        return None
+    # A unit with a term of its own is fitted exactly, so that its influence does not show it.
+    return influences if buckets.totals(glm.pool, leverages).max() < 0.5 else None
+
+
 def for_regression(
     estimator: Estimator, total: int, seed: int, allowed: bool, bayesian: bool = False
 ) -> tuple[Estimator, Plan]:
     """As `shortcuts.for_bootstrap`, for the coefficients of a regression."""
     design, statistic, make = estimator.design, estimator.statistic, bayesian_plan if bayesian else usual_plan
     assert isinstance(statistic, Coefficients)
-    if allowed and not statistic.balancer and (buckets := shortcuts.worthwhile_buckets(design, total, seed)):
-        glm = statistic.glm
-        influences = glm.inverse_information @ buckets[0].totals(
-            glm.pool, lambda rows: glm.scores(rows)[None]
-        )
-        squares = (glm.to_terms @ influences) ** 2
-        shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
-        if (shares**2).sum(axis=1).max() < 1 / _FEWEST_EFFECTIVE:
-            traits = {own.name: getattr(statistic, own.name) for own in fields(Coefficients)}
-            traits |= {
-                "cost": len(influences),
-                "influences": influences,
-                "bucket_of_unit": buckets[0].of_unit,
-            }
-            linear = _Linear(**traits)
-            proxy = Estimator(bucket_design(design, buckets)[0], linear, None)
-            what = f"{shortcuts.in_buckets(design, proxy.design)}, and each fit was taken to first order"
-            return replace(estimator, proxy=proxy), shortcuts.named(make(proxy.design, total, seed), what)
-    return estimator, make(design, total, seed)
+    may_pool = allowed and not statistic.balancer
+    buckets = shortcuts.worthwhile_buckets(design, total, seed, by_row=True) if may_pool else None
+    if not buckets or (influences := _linear_influences(statistic.glm, buckets[0])) is None:
+        return estimator, make(design, total, seed)
+    traits = {own.name: getattr(statistic, own.name) for own in fields(Coefficients)}
+    traits |= {"cost": len(influences), "influences": influences, "bucket_of_unit": buckets[0].of_unit}
+    proxy = Estimator(bucket_design(design, buckets)[0], _Linear(**traits), None)
+    what = f"{shortcuts.in_buckets(design, proxy.design)}, and each fit was taken to first order"
+    return replace(estimator, proxy=proxy), shortcuts.named(make(proxy.design, total, seed), what)

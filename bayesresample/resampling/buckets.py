@@ -65,9 +65,14 @@ class _OfTotals(Smooth):
         )
 
 
+def of_each_group(design: Design, buckets: list[Buckets]) -> list[Buckets]:
+    """Groups that are resampled together share their buckets."""
+    return [own for own, block in zip(buckets, design.blocks, strict=True) for _ in block]
+
+
 def bucket_design(design: Design, buckets: list[Buckets]) -> tuple[Design, np.ndarray]:
     """A row for each group's share of each bucket, and where each is among the groups' buckets in turn."""
-    of_group = [own for own, block in zip(buckets, design.blocks, strict=True) for _ in block]
+    of_group = of_each_group(design, buckets)
     firsts = np.cumsum([0, *(len(own.stratum) for own in of_group)])
     group = np.arange(design.n_groups).repeat(np.diff(firsts))
     stratum = np.concatenate([own.stratum for own in of_group])
@@ -95,7 +100,7 @@ def bucketed(estimator: Estimator, buckets: list[Buckets]) -> Estimator:
     """The same smooth statistic, with buckets for units."""
     design, statistic = estimator.design, estimator.statistic
     assert isinstance(statistic, Smooth)
-    of_group = [own for own, block in zip(buckets, design.blocks, strict=True) for _ in block]
+    of_group = of_each_group(design, buckets)
     tables = {}
     for columns in estimator.column_sets:
         centres = statistic.centres(design.pools[0], columns)

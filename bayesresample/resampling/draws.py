@@ -20,6 +20,7 @@ class Draw:
     chosen: np.ndarray  # weights (replicate, unit), or units (replicate, slot); one row serves all replicates
     listed: bool = False  # whether they are units
     observation: float = 1.0  # the weight of one observation: 0 under Dirichlet weights
+    rest: bool = False  # whether it is all the units but those listed
 
     @classmethod
     def whole(cls, pool: Pool) -> "Draw":
@@ -35,7 +36,7 @@ class Draw:
             return self.chosen
         counts = np.zeros((len(self.chosen), self.pool.n_units), dtype=np.uint8)
         tally_units(self.chosen, counts)
-        return counts
+        return 1 - counts if self.rest else counts
 
     @property
     def is_sparse(self) -> bool:

@@ -1,5 +1,7 @@
 """Shortcuts for large data give the sampling distribution that plain resampling gives."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from pytest import approx
 from scipy import stats
 
 import bayesresample as br
-from bayesresample.resampling import shortcuts
+from bayesresample.resampling import buckets, shortcuts
 
 RNG, N = np.random.default_rng(0), 12_000
 TABLE = pd.DataFrame({"x": RNG.lognormal(2, 0.5, N), "g": np.arange(N) % 3 == 0, "h": np.arange(N) % 5})
@@ -18,6 +20,7 @@ TABLE = TABLE.assign(
 TABLE = TABLE.assign(
     hit=RNG.random(N) < 0.02 * TABLE["x"] ** 0.5, grade=RNG.integers(1, 6, N), side=np.arange(N) % 2
 )
+TABLE = TABLE.assign(site=np.arange(N) % 300, few=np.minimum(np.arange(N)[::-1] // 30, 2))
 TABLE = TABLE.sort_values("y")  # Buckets must not follow the order of the rows.
 B = 3000
 
@@ -45,6 +48,11 @@ CASES = [
     ("counts", "mean", {"value": "hit", "group": "g"}),
     ("counts", "spearman", {"value": ["grade", "h"], "strata": "g"}),
     ("order statistics", "quantile(0.7)", {"value": "y", "group": "g"}),
+    ("merged", "median", {"value": "x", "weights": "w", "group": "g"}),
+    ("merged", "quantile(0.9)", {"value": "y", "strata": "h"}),
+    ("merged", "median", {"value": "x", "cluster": "id", "group": "g", "frequency": "grade"}),
+    ("merged", "quantile(0.3)", {"value": "y", "cluster": "site", "weights": "w"}),
+    ("merged", "median", {"value": "x", "group": "side", "pair": "id", "contrast": "difference"}),
 ]
 
 
@@ -89,6 +97,8 @@ def test_order_statistics_have_exactly_the_bootstraps_law(probability, monkeypat
         ("buckets", None, {"value": "x", "group": "side", "pair": "id"}),
         ("buckets", "sd", {"value": "x", "group": "side", "pair": "id", "contrast": "difference"}),
         ("counts", None, {"value": "hit", "group": "h", "strata": "g"}),
+        ("the rest", None, {"value": "x", "group": "few"}),
+        ("the rest", "sd", {"value": "x", "group": TABLE["few"] == 0}),
         ("bins", "median", {"value": "x", "group": "g"}),
     ],
 )
@@ -117,6 +127,7 @@ def test_the_bootstrap_test():
         ("y ~ x + g", {}),
         ("y ~ x", {"strata": "h", "weights": "w"}),
         ("hit ~ log(x)", {"family": "binomial", "cluster": "id"}),
+        ("y ~ x", {"cluster": TABLE["id"] // 15}),
     ],
 )
 def test_regressions(formula, options):
@@ -135,3 +146,24 @@ def test_regressions(formula, options):
 def test_a_coefficient_that_rests_on_a_few_rows_is_refitted():
     table = TABLE.assign(rare=np.arange(N) % 600 == 0)
     assert br.regression("y ~ x + rare", table, n_resamples=99, rng=1).shortcut is None
+
+
+@pytest.mark.filterwarnings("ignore::bayesresample.errors.DegenerateWarning")
+def test_so_is_one_that_fits_a_single_cluster_exactly():
+    table = TABLE.assign(village=TABLE["id"] // 15).eval("treated = village == 0")
+    fit = br.regression("y ~ x + treated", table, cluster="village", n_resamples=199, rng=1)
+    assert fit.shortcut is None and fit.n_failed > 40
+
+
+@pytest.mark.parametrize("probability", [0.02, 0.5, 0.97])
+def test_merging_distant_rows_changes_no_replicate(probability, monkeypatch):
+    """With a bucket for each cluster, the same clusters are drawn. One of them holds a tenth of the rows."""
+    monkeypatch.setattr(shortcuts, "bucket_count", lambda total: N)
+    monkeypatch.setattr(buckets, "child_generator", lambda *_: SimpleNamespace(shuffle=lambda labels: None))
+    options = {"value": "y", "cluster": np.maximum(np.arange(N) // 20, 60), "weights": "w", "rng": 1}
+    quick, plain = (
+        br.bootstrap(TABLE, br.quantile(probability), **options, n_resamples=500, shortcut=s)
+        for s in (True, False)
+    )
+    assert "merged" in quick.shortcut
+    assert_allclose(quick.replicates, plain.replicates)

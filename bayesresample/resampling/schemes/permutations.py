@@ -1,15 +1,19 @@
 """What a permutation test rearranges: group labels, signs, one column against another, or the order."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 
 import numpy as np
 
 from bayesresample.core.design import Design, Pool, run_bounds
+from bayesresample.core.parallel import spans
+from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.errors import InputError
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.schemes.arrangements import Arrangements
 from bayesresample.resampling.schemes.plan import Plan
+from bayesresample.resampling.statistics.base import Statistic
 
 # Past this many groups, each gets a list of its units, as a mask for each would take groups times units.
 _MOST_MASKS = 24
@@ -79,6 +83,41 @@ class Regroup(OfLabels):
             )
             return [Draw(self.pool, np.ascontiguousarray(units), listed=True) for units in lists]
         return [Draw(self.pool, (labels == group).view(np.uint8)) for group in range(self.design.n_groups)]
+
+
+class FewAmongMany(Permutation):
+    """Draws the units of the small groups only. The one large group is the rest, whose sums follow."""
+
+    fixed_blocks = True
+
+    def __init__(self, design: Design, total: int, seed: int) -> None:
+        super().__init__(design, total, math.inf, exact=False)
+        self.pool, labels = pooled(design)
+        sizes = np.bincount(labels)
+        self.seed, self.large, self.cuts = (
+            seed,
+            int(sizes.argmax()),
+            np.delete(sizes, sizes.argmax()).cumsum()[:-1],
+        )
+        few = np.flatnonzero(labels != self.large)
+        self.seen = few[np.argsort(labels[few], kind="stable")]
+
+    def blocks(self, gathered: bool, statistic: Statistic) -> list[slice]:
+        return spans(self.total, 2**26 // self.pool.n_units)
+
+    def _dealt(self, units: np.ndarray) -> list[Draw]:
+        draws = [Draw(self.pool, own.copy(), listed=True) for own in np.split(units, self.cuts, axis=1)]
+        draws.insert(self.large, Draw(self.pool, units, listed=True, rest=True))
+        return draws
+
+    @property
+    def as_seen(self) -> list[Draw]:
+        return self._dealt(self.seen[None])
+
+    def draws(self, block: slice, gathered: bool) -> list[Draw]:
+        rng, n_units = child_generator(self.seed, Purpose.PERMUTATIONS, block.start), self.pool.n_units
+        replicates = range(block.start, block.stop)
+        return self._dealt(np.array([rng.choice(n_units, len(self.seen), replace=False) for _ in replicates]))
 
 
 def between_groups(design: Design, arrange: Arrange) -> Regroup:

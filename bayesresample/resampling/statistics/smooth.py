@@ -111,11 +111,18 @@ class Smooth(Statistic):
         sums = np.zeros((len(self.terms), len(draw)))
         if draw.is_sparse:
             add_listed_sums(features[0], draw.chosen, sums)
+            if draw.rest:
+                sums = self._totals(draw.pool, columns) - sums
         else:
             add_weighted_sums(features, draw.weights, sums)
             if self.extensive:
                 expansion = expansion * draw.pool.size / draw.weights.sum(axis=1)
         return Moments(self.terms, list(sums), centres, draw.observation, expansion)
+
+    def _totals(self, pool: Pool, columns: tuple[int, ...]) -> np.ndarray:
+        if (key := (self, columns, "totals")) not in pool.prepared:
+            pool.prepared[key] = self.prepared(pool, columns)[0][0].sum(axis=1, keepdims=True)
+        return pool.prepared[key]
 
     def _of_made_values(self, draw: Draw, columns: tuple[int, ...]) -> Moments:
         """New values all have weight one and are used once, so their products need not be stored."""
