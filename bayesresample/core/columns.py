@@ -129,6 +129,7 @@ def role_column(rows: pd.DataFrame | pd.Series, given: Any, role: str, labelled:
         and rows.columns.isin(given).any()
     ):
         raise InputError(
-            f"{role}= takes one column, not {listing(given)}. Join their labels into a new column."
+            f"{role}= takes one column, not {listing(given)}. Number their combinations in a new one, as "
+            "pandas' groupby(...).ngroup() does."
         )
     return beside(given, role, rows.index, labelled)

@@ -12,7 +12,14 @@ from bayesresample.core.checks import check_choice, check_keywords, listing
 from bayesresample.core.columns import as_groups, as_numbers, first_offender, role_column
 from bayesresample.core.design import MOST_ROWS, Design, run_bounds
 from bayesresample.core.frames import notes_of
-from bayesresample.core.long_table import LongTable, complete_pairs, complete_rows, in_time_order, long_table
+from bayesresample.core.long_table import (
+    LongTable,
+    complete_pairs,
+    complete_rows,
+    in_time_order,
+    long_table,
+    with_emptied_clusters,
+)
 from bayesresample.errors import InputError, ReliabilityWarning, warn
 
 _MOST_FREQUENCY = 10**12
@@ -56,7 +63,9 @@ def declare(data: Any, in_time: bool = False, /, **options: Unpack[DesignOptions
     for sample in data if isinstance(data, tuple) else [data]:
         if (size := max(getattr(sample, "shape", ()), default=0)) > MOST_ROWS:
             raise InputError(f"The data have {size:,} rows, and the limit is {MOST_ROWS:,}. Pass a sample.")
-    declared = {name: given for name, given in options.items() if given is not None and given is not False}
+    declared = {name: given for name, given in options.items() if given is not None}
+    if not declared.get("paired"):
+        declared.pop("paired", None)
     table, labels = long_table(data, declared), [""]
     if "group" in table.roles:
         given = table.roles["group"]
@@ -66,9 +75,13 @@ def declare(data: Any, in_time: bool = False, /, **options: Unpack[DesignOptions
         table = replace(table, roles=roles, notes=(*table.notes, *_check_groups(labels, given.name)))
         del codes
     used = table.values if table.frame is None else [column for _, column in table.frame.items()]
-    table = complete_rows(table, used, drop)
+    given_table, table = table, complete_rows(table, used, drop)
     if "pair" in table.roles:
         table = complete_pairs(table, len(labels), drop)
+    # A function of whole rows, or of the IDs, might count a row that has no weight.
+    elif table is not given_table and table.frame is None and not _id_columns(table):
+        table = with_emptied_clusters(table, given_table)
+    del given_table
     return _encode(in_time_order(table, data) if in_time else table, labels)
 
 
@@ -143,15 +156,16 @@ def _amounts(table: LongTable, role: str) -> np.ndarray | None:
     if (column := table.roles.get(role)) is None:
         return None
     values = as_numbers(column)
-    if (bad := (values < 0) | ((values % 1 != 0) & (role == "frequency"))).any() or not values.any():
-        wanted = (
-            "whole numbers from 0 up. For sampling weights use weights="
-            if role == "frequency"
-            else "from 0 up"
-        )
+    if (negative := values < 0).any():
         raise InputError(
-            f"{role}= has {first_offender(column, bad if bad.any() else values == 0)}. They cannot all "
-            f"be zero, and must be {wanted}."
+            f"{role}= cannot be negative, but has {first_offender(column, negative)}. Correct it."
+        )
+    if not values.any():
+        raise InputError(f"{role}= is zero in every row. Check the column.")
+    if role == "frequency" and (broken := values % 1 != 0).any():
+        raise InputError(
+            f"frequency= must be whole numbers, but has {first_offender(column, broken)}. For sampling "
+            "weights use weights=."
         )
     if role == "frequency" and values.sum() > _MOST_FREQUENCY:
         raise InputError(f"frequency= adds up to over {_MOST_FREQUENCY:,}, which is the limit.")
@@ -172,7 +186,7 @@ def _check_nesting(roles: Mapping[str, pd.Series], codes: Mapping[str, np.ndarra
             raise InputError(
                 f"A {inner} of {roles[inner].name!r} has rows under several labels of "
                 f"{outer}={roles[outer].name!r}. Each must lie within one. If the IDs restart, give every "
-                f"{inner} its own."
+                f"{inner} its own, as pandas' groupby([{outer}, {inner}]).ngroup() does."
             )
     for role in ("weights", "frequency"):
         if "pair" in codes and role in roles and not _nested(codes["pair"], as_numbers(roles[role])):

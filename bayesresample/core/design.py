@@ -71,6 +71,12 @@ def is_binary(column: np.ndarray) -> bool:
     return column.dtype.kind in "fb" and bool(((column == 0) | (column == 1)).all())
 
 
+def mean_weight(weights: np.ndarray, frequency: np.ndarray | None) -> float:
+    """Of the rows that have any. The others lie outside what is estimated, and are no observations of it."""
+    total, count = (np.average(own, weights=frequency) for own in (weights, weights > 0))
+    return float(total / count) if count else 1.0
+
+
 def run_bounds(codes: np.ndarray) -> np.ndarray:
     """Where each run of equal codes begins, then the end."""
     return np.concatenate([[0], np.flatnonzero(codes[1:] != codes[:-1]) + 1, [len(codes)]])
@@ -98,6 +104,7 @@ class Design:
     levels: tuple[tuple[Any, ...] | None, ...] = ()  # of each column that is a Categorical
     ordered: tuple[bool, ...] = ()  # for each column, whether those levels have an order
     domains: bool = False  # the groups are parts of one sample, whose sizes vary between resamples
+    wide: bool = False  # the groups were columns, so that each pair is one of the user's rows
     ids: tuple[int, ...] = ()  # which columns, or columns of the frame, hold the IDs of clusters or pairs
 
     @property
@@ -119,7 +126,13 @@ class Design:
 
     @property
     def unit_name(self) -> str:
-        return "cluster" if self.clustered else "pair" if self.paired or self.source else "row"
+        return (
+            "cluster"
+            if self.clustered
+            else "pair"
+            if (self.paired or self.source) and not self.wide
+            else "row"
+        )
 
     @cached_property
     def group_rows(self) -> list[np.ndarray]:
@@ -149,7 +162,7 @@ class Design:
         return codes[run_bounds(codes)[:-1]]
 
     def pool(self, rows: Any = slice(None)) -> Pool:
-        """Of some rows, given as an index. Sampling weights are scaled to a mean of 1."""
+        """Of some rows, given as an index. The positive sampling weights are scaled to a mean of 1."""
         columns = tuple(column[rows] for column in self.columns)
         n_units, offsets, first_rows = len(columns[0]), None, rows
         if self.unit is not None:
@@ -162,7 +175,7 @@ class Design:
         counts = None if self.frequency is None or self.clustered else self.frequency[first_rows]
         weights, expansion = frequency if self.clustered else None, None
         if self.weights is not None:
-            expansion = float(np.average(self.weights[rows], weights=frequency)) or 1.0
+            expansion = mean_weight(self.weights[rows], frequency)
             weights = self.weights[rows] / expansion * (1 if weights is None else weights)
         return Pool(columns, offsets, strata, counts, weights, expansion)
 
@@ -227,7 +240,7 @@ class Design:
         columns = (first[rows], np.stack(others, axis=1).ravel())
         unit = rows if self.unit is None else self.unit[rows]
         named = {"labels": self.names[1:], "names": (self.names[0], "")}
-        return self.taking(rows, columns=columns, group=group, unit=unit, paired=True, **named)
+        return self.taking(rows, columns=columns, group=group, unit=unit, paired=True, wide=True, **named)
 
     def differences(self) -> "Design":
         """Matched groups as one sample: each group less the reference."""
@@ -261,7 +274,7 @@ class Design:
         sizes = f"{', '.join(others)} and {last}" if 0 < len(others) < 6 else last
         if len(others) >= 6:
             sizes = f"{len(self.layouts)} groups of {sum(layout.size for layout in self.layouts):,}"
-        strata = "" if self.stratum is None else f" in {len(self.stratum_sizes):,} strata"
+        strata = "" if self.stratum is None else f" in {len(run_bounds(self.stratum)) - 1:,} strata"
         return f"{sizes} {'weighted ' * (self.weights is not None)}{self.unit_name}s{strata}"
 
 

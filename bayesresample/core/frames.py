@@ -32,7 +32,8 @@ def _column(column: Any) -> pd.Series:
         return pd.Series(pd.arrays.IntegerArray(column.fill_null(0).to_numpy(), gaps), name=name)
     # Polars' Categorical has no order of its own, but its Enum and Arrow's dictionaries do.
     if kind == narwhals.Enum or (kind == narwhals.Categorical and column.implementation.is_pyarrow()):
-        return pd.Series(pd.Categorical(column.to_list(), column.cat.get_categories().to_list()), name=name)
+        levels, ordered = column.cat.get_categories().to_list(), narwhals.is_ordered_categorical(column)
+        return pd.Series(pd.Categorical(column.to_list(), levels, ordered), name=name)
     values = pd.Series(column.to_numpy(), name=name)
     zone = getattr(kind, "time_zone", None)
     return values.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else values

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesresample.core.checks import listing
-from bayesresample.core.columns import as_series, beside, find_column, role_column
+from bayesresample.core.columns import as_numbers, as_series, beside, find_column, role_column
 from bayesresample.core.frames import as_pandas, notes_of
 from bayesresample.errors import InputError
 
@@ -93,7 +93,7 @@ def as_columns(data: tuple[Any, ...] | Mapping[Any, Any]) -> pd.DataFrame:
     """Paired samples side by side: matched by label if all are Series, and otherwise by position."""
     samples, labels, labelled = _labelled_samples(data)
     if not labelled:
-        _pair_ids(samples, labelled)
+        _check_lengths(samples)
         samples = [sample.reset_index(drop=True) for sample in samples]
     return pd.concat(samples, axis=1, keys=labels)
 
@@ -104,6 +104,10 @@ def _from_samples(data: tuple[Any, ...] | Mapping[Any, Any], options: Mapping[st
             "Separate samples are already groups. Leave out group= and pair=; use paired=True to match."
         )
     samples, labels, labelled = _labelled_samples(data)
+    if len({own.dtype for own in samples}) > 1 and all(
+        own.dtype == "category" and own.cat.ordered for own in samples
+    ):
+        raise InputError("The samples have different ordered categories. Give them all the same ones.")
     for label, sample in zip(labels, samples, strict=True):
         if sample.empty:
             raise InputError(f"The sample {label!r} is empty. Give at least 2 values.")
@@ -127,11 +131,15 @@ def _from_samples(data: tuple[Any, ...] | Mapping[Any, Any], options: Mapping[st
 def _pair_ids(samples: list[pd.Series], labelled: bool) -> pd.Series:
     if labelled and not all(sample.index.equals(samples[0].index) for sample in samples):
         return pd.concat([sample.index.to_flat_index().to_series(name="the index") for sample in samples])
+    _check_lengths(samples)
+    return pd.Series(np.tile(np.arange(len(samples[0])), len(samples)), name="position")
+
+
+def _check_lengths(samples: list[pd.Series]) -> None:
     if len({len(sample) for sample in samples}) > 1:
         raise InputError(
             f"Paired samples must be equally long, but have {listing(map(len, samples))} values."
         )
-    return pd.Series(np.tile(np.arange(len(samples[0])), len(samples)), name="position")
 
 
 def complete_rows(table: LongTable, used: list[pd.Series], drop: bool) -> LongTable:
@@ -154,6 +162,32 @@ def complete_rows(table: LongTable, used: list[pd.Series], drop: bool) -> LongTa
         raise InputError("Every row has a missing value. Check the columns.")
     note = f"Dropped {incomplete.sum():,} of {len(incomplete):,} rows for missing values."
     return table.keep(np.flatnonzero(~incomplete), note)
+
+
+def with_emptied_clusters(complete: LongTable, given: LongTable) -> LongTable:
+    """With a row of no weight for each cluster of a survey that has no complete row.
+
+    Such a cluster was sampled all the same. Without it, its stratum would seem to vary less than it does.
+    """
+    if not {"weights", "cluster"} <= given.roles.keys():
+        return complete
+    places: dict[str, pd.Series] = {
+        role: given.roles[role] for role in ("cluster", "strata") if role in given.roles
+    }
+    emptied = ~places["cluster"].isin(complete.roles["cluster"])
+    rows = np.flatnonzero(np.logical_and.reduce([emptied, *(own.notna() for own in places.values())]))
+    rows = rows[~places["cluster"].iloc[rows].duplicated().to_numpy()]
+    if not len(rows):
+        return complete
+    n_rows, weights = len(complete.values[0]), complete.roles["weights"]
+    # Any row lends its values, unless a frequency of 0 would take it out again.
+    lender = as_numbers(complete.roles["frequency"]).argmax() if "frequency" in complete.roles else 0
+    table = complete.keep(np.append(np.arange(n_rows), np.full(len(rows), lender)))
+    roles = {role: pd.concat([complete.roles[role], own.iloc[rows]]) for role, own in places.items()}
+    roles["weights"] = pd.Series(
+        np.pad(as_numbers(weights), (0, len(rows))), table.values[0].index, name=weights.name
+    )
+    return replace(table, roles=table.roles | roles)
 
 
 def complete_pairs(table: LongTable, n_groups: int, drop: bool) -> LongTable:

@@ -18,7 +18,7 @@ def normal_score(probability: float, inflation: float = 1.0, df: float = math.in
     return math.sqrt(inflation) * float(stdtrit(df, probability))
 
 
-def wilson(share: float, n: int, probability: float) -> float:
+def wilson(share: float, n: float, probability: float) -> float:
     """Wilson's (1927) score limit for a proportion."""
     z = normal_score(probability)
     if share == (z > 0):

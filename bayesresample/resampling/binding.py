@@ -23,9 +23,9 @@ from bayesresample.resampling.statistics.gathered import Gathered, from_callable
 def declare_for(data: Any, statistic: Any, in_time: bool, **options: Unpack[DesignOptions]) -> Design:
     """The design, in time order if the scheme or the statistic depends on that."""
     known = None if statistic is None else built_in(statistic)
-    if known and known.scores and isinstance(data, tuple | Mapping) and options.pop("paired", False):
-        data = as_columns(data)  # Labels and scores are of different kinds, so they cannot share a column.
-        options["value"] = tuple(data.columns)
+    if known and known.scores and isinstance(data, tuple | Mapping) and "value" not in options:
+        data = as_columns(data)  # Observed and predicted values are always matched, and never groups.
+        options |= {"value": tuple(data.columns), "paired": False}
     return declare(data, in_time or (known is not None and known.order_dependent), **options)
 
 
@@ -36,9 +36,7 @@ def bind(design: Design, statistic: Any, contrast: str | None = "auto") -> Estim
     """
     if contrast is not None:
         check_choice("contrast", contrast, ("auto", "difference", "ratio"))
-    has_steps = any(
-        own and column.dtype.kind == "O" for own, column in zip(design.ordered, design.columns, strict=False)
-    )
+    has_steps = bool(_in_steps(design))
     known = built_in(statistic)
     chosen = known or from_callable(statistic, design)
     if known:
@@ -94,18 +92,35 @@ def _numeric(design: Design, statistic: Statistic) -> Design:
         raise InputError(
             f"Name the column for {statistic.name!r} with value=, from {listing(design.frame.columns)}."
         )
-    design = statistic.encoded(design)
-    columns, notes = [], list(design.notes)
-    for k, (column, name) in enumerate(zip(design.columns, design.names, strict=True)):
-        if column.dtype.kind not in "fb" and statistic.ordinal and design.ordered and design.ordered[k]:
-            column = pd.Index(levels := design.levels[k]).get_indexer(column) + 1
-            numbered = ", ".join(f"{place} = {level}" for place, level in enumerate(levels or (), 1))
-            notes.append(f"The categories of {name or 'the data'!r} are numbered in their order: {numbered}.")
-        elif column.dtype.kind not in "fb":
+    design = statistic.encoded(_numbered(design, int(statistic.scores)) if statistic.ordinal else design)
+    columns = []
+    for column, name in zip(design.columns, design.names, strict=True):
+        if column.dtype.kind not in "fb":
             column = _read_as_numbers(column, name or "data", design)
         columns.append(check_magnitude(column.astype(float, copy=False), name or "data"))
     unchanged = all(new is old for new, old in zip(columns, design.columns, strict=True))
-    return design if unchanged else replace(design, columns=tuple(columns), notes=tuple(notes))
+    return design if unchanged else replace(design, columns=tuple(columns))
+
+
+def _in_steps(design: Design) -> list[int]:
+    """The columns of ordered categories, but for those whose labels are numbers in that same order."""
+    ordered = (k for k, is_ordered in enumerate(design.ordered) if is_ordered)
+    return [
+        k
+        for k in ordered
+        if design.columns[k].dtype.kind not in "fb" or not pd.Index(design.levels[k]).is_monotonic_increasing
+    ]
+
+
+def _numbered(design: Design, first: int) -> Design:
+    """With ordered categories as their places from 1, in this column and those after it."""
+    for k in (k for k in _in_steps(design) if k >= first):
+        columns, ordered, levels = list(design.columns), list(design.ordered), design.levels[k] or ()
+        columns[k], ordered[k] = pd.Index(levels).get_indexer(columns[k]) + 1.0, False
+        places = ", ".join(f"{place} = {level}" for place, level in enumerate(levels, 1))
+        note = f"The categories of {design.names[k] or 'the data'!r} are numbered in their order: {places}."
+        design = replace(design, columns=tuple(columns), ordered=tuple(ordered), notes=(*design.notes, note))
+    return design
 
 
 def _read_as_numbers(column: np.ndarray, name: str, design: Design) -> np.ndarray:

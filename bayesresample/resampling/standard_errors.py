@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesresample.core.design import mean_weight
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.schemes.units import Ordinary
@@ -97,7 +98,7 @@ def design_effects(estimator: Estimator, variances: np.ndarray) -> np.ndarray:
         return np.full(len(variances), np.nan)
     frequency = np.ones(design.n_rows) if design.frequency is None else design.frequency
     weights = frequency * (1 if design.weights is None else design.weights)
-    expansion = weights.sum() / frequency.sum()
+    expansion = 1.0 if design.weights is None else mean_weight(design.weights, design.frequency)
     unit = np.arange(design.n_rows) if design.domains else None
     plain: dict[str, Any] = {"stratum": None, "clustered": False, "weights": None, "unit": unit}
     simple = Estimator(

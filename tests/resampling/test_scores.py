@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
@@ -141,3 +142,41 @@ def test_cross_validation_scores_by_the_same_statistics(name, scorer):
         value=["y", "p"],
     )
     assert result.se == approx(whole.se, rel=0.1)
+
+
+def test_the_test_of_two_aucs_ignores_the_scores_units():
+    tests = [
+        br.permutation_test(rows, "auc", value=["y", "good", "poor"], n_resamples=999, rng=1)
+        for rows in (TABLE, TABLE.assign(poor=1000 + 50 * TABLE["poor"]))
+    ]
+    assert_allclose(tests[0].null_distribution, tests[1].null_distribution)
+    assert tests[0].statistic == approx(
+        -np.subtract(*(metrics.roc_auc_score(TABLE["y"], TABLE[k]) for k in ("good", "poor")))
+    )
+    assert "(300 rows)" in repr(tests[0])
+
+
+def test_a_tuple_of_labels_and_scores_is_matched():
+    labels = TABLE["y"].map({False: "absent", True: "present"})
+    result = br.jackknife((labels, TABLE["good"]), "auc")
+    assert result.estimate == approx(metrics.roc_auc_score(labels, TABLE["good"]))
+
+
+@pytest.mark.parametrize(
+    ("observed", "predicted"), [([1, 2, 2], [0, 1, 1]), ([-1, 1, 1], [0, 1, 0]), ([1, 2, 3], [0, 1, 2])]
+)
+def test_accuracy_refuses_classes_under_other_codes(observed, predicted):
+    with pytest.raises(br.InputError, match="Spell them alike"):
+        br.jackknife((observed, predicted), "accuracy")
+    assert br.jackknife(([1, 2, 5, 1] * 3, [1, 2, 3, 2] * 3), "accuracy").estimate == 0.5
+
+
+@pytest.mark.parametrize("kind", ["numbers in reverse", "Polars"])
+def test_other_ordered_categories_keep_their_order(kind):
+    grades, arm = [1, 1, 2, 1, 2, 3, 3, 2] * 3, list("aaaabbbb") * 3
+    table = pd.DataFrame({"grade": pd.Categorical(grades, [3, 2, 1], ordered=True), "arm": arm})
+    if kind == "Polars":
+        table = pl.DataFrame(
+            {"grade": pl.Series(list(map(str, grades)), dtype=pl.Enum(list("321"))), "arm": arm}
+        )
+    assert br.jackknife(table, "superiority", value="grade", group="arm").estimate == approx(1 / 16)

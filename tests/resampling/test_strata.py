@@ -91,3 +91,10 @@ def test_tests_hold_their_level_in_small_strata():
     assert 20 < rejected < 62
     with pytest.raises(br.InputError, match="permutation_test"):
         br.bootstrap_test(ROW[:100], null="distributions", group=group, strata=strata)
+
+
+def test_the_interval_of_a_share_gains_from_its_strata():
+    counts = pd.DataFrame({"region": [0, 0, 1, 1], "yes": [1, 0, 1, 0], "n": [100, 1900, 1800, 200]})
+    low, high = br.bootstrap(counts, "mean", value="yes", strata="region", frequency="n", rng=1).interval()
+    error = np.sqrt((0.05 * 0.95 + 0.9 * 0.1) / 1999) / 2
+    assert (0.475 - low, high - 0.475) == approx((1.96 * error,) * 2, rel=0.01)

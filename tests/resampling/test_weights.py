@@ -96,7 +96,7 @@ def test_a_function_gets_the_weights_by_either_name(method):
     [
         (lambda **own: br.permutation_test(HOMES, group="old", **own), "bootstrap_test"),
         (lambda **own: br.bootstrap(HOMES, "mean", scheme="wild", **own), "makes new values"),
-        (lambda **own: br.bootstrap(HOMES.assign(w=-1), "mean", **own), "from 0 up"),
+        (lambda **own: br.bootstrap(HOMES.assign(w=-1), "mean", **own), "cannot be negative"),
         (lambda value, weights: br.bootstrap(HOMES, "mean", value=value, frequency=weights), "weights="),
         (
             lambda value, weights: br.regression(
@@ -252,3 +252,31 @@ def test_cross_validation_and_pairs_and_commands_take_frequencies(tmp_path, caps
         == 0
     )
     assert json.loads(capsys.readouterr().out)["table"][0]["estimate"] == approx(150 / 4100 - 0.03)
+
+
+@pytest.mark.parametrize("statistic", ["var", "t", "total"])
+def test_rows_of_no_weight_are_no_observations(statistic):
+    outside = HOMES.assign(w=HOMES["w"] * (HOMES["rad"] == 7))
+    kept, left_out = (
+        br.jackknife(rows, statistic, value="medv", weights="w") for rows in (outside, outside.query("w > 0"))
+    )
+    assert kept.estimate == approx(left_out.estimate)
+
+
+def test_a_cluster_with_no_complete_row_stays_in_a_survey():
+    """With two clusters in each stratum, a total's variance is the sum of their squared differences."""
+    table, design = DESIGNS["pupils"]
+    table = table.assign(score=table["MathAch"].where((table["school"] % 3 > 0) & (table["SES"] > 0)))
+    totals = (table["score"] * table["w"]).groupby(table["school"]).sum().to_numpy()
+    result = br.jackknife(table, "total", value="score", **design, missing="drop")
+    assert result.estimate == approx(totals.sum())
+    assert result.se == approx(np.linalg.norm(totals[::2] - totals[1::2]))
+
+
+@pytest.mark.parametrize("options", [{}, {"strata": "old"}, {"frequency": "rad"}, {"delete": 3, "rng": 1}])
+def test_the_jackknife_of_an_own_weighted_total(options):
+    own, built_in = (
+        br.jackknife(HOMES[:20], statistic, value="rm", weights="w", **options)
+        for statistic in (lambda x, weights: x @ weights, "total")
+    )
+    assert (own.se, own.corrected) == approx((built_in.se, built_in.estimate))

@@ -2,11 +2,11 @@
 
 import bisect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from bayesresample.core.design import Counted, is_binary
+from bayesresample.core.design import Counted, Pool, is_binary
 from bayesresample.core.intervals import Limit, around
 from bayesresample.core.scores import normal_score, wilson
 from bayesresample.errors import InputError
@@ -21,16 +21,21 @@ TITLES = {
 }
 TITLES |= {"chi-squared": "chi-squared", "f": "F", "order": "order statistics"}
 METHODS = tuple(TITLES)
+_PRIOR_ROWS = 4  # as many as Wilson's 95% interval adds to the share itself
+
+
+def _pools(estimator: Estimator, component: int) -> list[Pool]:
+    """That of the one sample that a component describes, or those of the reference and the other."""
+    design, place = estimator.design, component % len(estimator.group_labels)
+    groups = [place] if design.n_groups == 1 or estimator.contrast is None else [0, place + 1]
+    return [design.pools[group] for group in groups]
 
 
 def _samples(estimator: Estimator, component: int) -> list[Counted]:
-    """The one sample that a component describes, or the reference and the other."""
-    columns, place = divmod(component, len(estimator.group_labels))
-    design = estimator.design
-    groups = [place] if design.n_groups == 1 or estimator.contrast is None else [0, place + 1]
-    pools, used = [design.pools[group] for group in groups], estimator.column_sets[columns]
+    used = estimator.column_sets[component // len(estimator.group_labels)]
     return [
-        Counted(estimator.statistic.values([own.columns[k] for k in used])[0], own.counts) for own in pools
+        Counted(estimator.statistic.values([own.columns[k] for k in used])[0], own.counts)
+        for own in _pools(estimator, component)
     ]
 
 
@@ -89,7 +94,13 @@ def classical_limit(estimator: Estimator, component: int, method: str) -> Limit:
     elif method == "order":
         formula = _of_order_statistics(_samples(estimator, component)[0])
     else:
-        formula = _binomial(*_counted(estimator, component), ratio=estimator.contrast == "ratio")
+        samples, matched = _counted(estimator, component)
+        sizes = (
+            [samples[0].size]
+            if matched
+            else list(map(_effective_size, samples, _pools(estimator, component)))
+        )
+        formula = _binomial(samples, sizes, matched, ratio=estimator.contrast == "ratio")
     return lambda probability: (formula(probability), 0.0)
 
 
@@ -141,18 +152,35 @@ def _student(estimate: float, samples: list[Counted], pooled: bool) -> Limit:
     return around(estimate, math.sqrt(shares.sum()), df)
 
 
-def _binomial(samples: list[Counted], matched: bool, ratio: bool) -> Callable[[float], float]:
+def _effective_size(sample: Counted, pool: Pool) -> float:
+    """How many rows without strata would give the share of ones as precisely (Kish, 1965).
+
+    The variance within strata is drawn a little towards the overall one, as pure strata would give none.
+    """
+    overall = sample.mean() * (1 - sample.mean())
+    if len(pool.strata) == 2 or not overall:
+        return sample.size
+    counts = np.ones(len(sample.values)) if sample.counts is None else sample.counts
+    sizes, ones = (np.add.reduceat(own, pool.strata[:-1]) for own in (counts, counts * sample.values))
+    scatter = np.where(sizes > 1, ones * (sizes - ones) / np.maximum(sizes - 1, 1), overall).sum()
+    return sample.size * overall * (sample.size + _PRIOR_ROWS) / (scatter + _PRIOR_ROWS * overall)
+
+
+def _binomial(
+    samples: list[Counted], sizes: Sequence[float], matched: bool, ratio: bool
+) -> Callable[[float], float]:
     """Wilson's limits, combined into a difference (Newcombe, 1998) or ratio (Donner and Zou, 2012)."""
     first, second = samples[0], samples[-1]
     p, q = first.mean(), second.mean()
+    m, n = sizes[0], sizes[-1]
     if len(samples) == 1:
-        return lambda probability: wilson(p, first.size, probability)
+        return lambda probability: wilson(p, m, probability)
     r = _matched_correlation(first, second) if matched else 0.0
 
     def limit(probability: float) -> float:
         side = math.copysign(1, probability - 0.5)
-        a = abs(wilson(p, first.size, 1 - probability) - p)
-        b = abs(wilson(q, second.size, probability) - q)
+        a = abs(wilson(p, m, 1 - probability) - p)
+        b = abs(wilson(q, n, probability) - q)
         if not ratio:
             return q - p + side * math.sqrt(max(a * a + b * b - 2 * r * a * b, 0))
         # The ratios x at which the same limit for q - x p is zero solve a quadratic.

@@ -8,13 +8,13 @@ from typing import Any, Unpack
 import numpy as np
 
 from bayesresample.core.checks import check_choice, check_count
-from bayesresample.core.declare import DesignOptions, declare
+from bayesresample.core.declare import DesignOptions
 from bayesresample.core.design import Design, Pool
 from bayesresample.core.parallel import Runner
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError
 from bayesresample.resampling import probes, reliability, shortcuts
-from bayesresample.resampling.binding import bind
+from bayesresample.resampling.binding import bind, declare_for
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.estimator import MOST_STORED, Estimator
 from bayesresample.resampling.schemes.permutations import pooled
@@ -72,7 +72,7 @@ def bootstrap_test(
     check_choice("null", null, ("means", "distributions"))
     total = check_count("n_resamples", n_resamples, 2, MOST_STORED)
     seed = resolve_seed(rng)
-    declared = declare(data, **design)
+    declared = declare_for(data, statistic, False, **design)
     declared = shortcuts.with_many_counts_expanded(declared) if null == "means" else declared.expanded()
     runner = Runner(workers, progress)
     # Welch's t is the studentized difference where units are rows, and is quicker to compute.

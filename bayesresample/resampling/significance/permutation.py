@@ -129,6 +129,21 @@ def _ranked_once(estimator: Estimator) -> Estimator:
     return replace(estimator, design=ranked, statistic=replace(of_ranks, name=estimator.statistic.name))
 
 
+def _on_one_scale(estimator: Estimator) -> Estimator:
+    """Each model's scores as ranks. That keeps its AUC, and lets scores in different units trade places.
+
+    References
+    ----------
+    Braun and Alonzo (2008), A modified sign test for comparing paired ROC curves.
+    """
+    design = estimator.design
+    observed, scores = design.columns
+    ranks = np.empty(design.n_rows)
+    for rows in design.group_rows:
+        ranks[rows] = midranks(scores[rows])
+    return replace(estimator, design=replace(design, columns=(observed, ranks)))
+
+
 def _default_statistic(design: Design, scheme: str | None) -> str:
     if scheme == "association":
         return "correlation"
@@ -138,7 +153,8 @@ def _default_statistic(design: Design, scheme: str | None) -> str:
         )
     if any(column.dtype.kind == "O" and not _is_numeric_text(column) for column in design.columns):
         raise InputError(
-            "The values are not all numbers. For categories use contingency_test, or pass a statistic."
+            "The values are not all numbers. For categories use contingency_test, or pass a statistic, such "
+            'as "superiority" for an ordered Categorical.'
         )
     if design.n_groups > 2:
         return "f"
@@ -184,6 +200,8 @@ def _null(estimator: Estimator, scheme: str, null_value: float) -> str:
             raise InputError('A test of association needs a statistic of two columns, such as "correlation".')
         return f"{design.names[-1]} is independent of {' and '.join(design.names[:-1])}"
     shifted = f", apart from a shift of {null_value:g}" * (null_value != 0)
+    if design.wide:
+        return "the predictions of each row are exchangeable"
     if design.paired:
         return f"the members of each pair are exchangeable{shifted}"
     if scheme == "groups" and design.n_groups > 1:
@@ -231,6 +249,8 @@ def rearranged(
         estimator = _ranked_once(estimator) if scheme == "association" else estimator
         moved = range(0 if scheme == "order" else len(design.columns) - 1, len(design.columns))
         return estimator, permutations.Reorder(estimator.design, moved, arrange)
+    if design.paired and estimator.statistic.scores and estimator.statistic.ordinal:
+        design = (estimator := _on_one_scale(estimator)).design
     if design.n_groups == 1:
         return estimator, permutations.sign_flips(permutations.with_mirror_image(design), arrange)
     return estimator, (permutations.within_pairs if design.paired else permutations.between_groups)(

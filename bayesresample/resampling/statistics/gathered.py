@@ -37,6 +37,9 @@ class Gathered(Statistic):
     def reduce(self, draw: Draw, columns: tuple[int, ...]) -> _Rows:
         pool = draw.pool
         own = None if pool.weights is None else pool.weights * (pool.expansion or 1)
+        if own is not None and draw.observation and not draw.listed:
+            # The rest make up for units that a jackknife leaves out, or a total would shrink.
+            own = own * (pool.size / draw.weights[0].sum())
         if not draw.observation or pool.counts is not None:
             weights = draw.weights[:, pool.unit_of_row] * (1.0 if own is None else own)
             values = [np.tile(pool.columns[column], (len(draw), 1)) for column in columns]

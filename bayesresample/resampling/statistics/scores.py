@@ -50,11 +50,21 @@ def _not_classes(name: str, column: str, value: Any) -> InputError:
     )
 
 
+def _is_coded_otherwise(predicted: pd.Index, classes: pd.Index) -> bool:
+    """Whether predictions that no row has are probabilities, or the classes under other codes."""
+    if predicted.dtype.kind == "f" and (predicted.difference(classes) % 1 != 0).any():
+        return True
+    if len(predicted) != len(classes):
+        return False
+    are_numbers = predicted.dtype.kind == classes.dtype.kind == "f"
+    return len(classes) == 2 or (are_numbers and not np.ptp(np.sort(predicted) - np.sort(classes)))
+
+
 def _with_shared_codes(design: Design, name: str) -> Design:
     classes = _classes(design)
     for column, title in zip(design.columns, design.names, strict=True):
-        unknown = classes.get_indexer(_as_labels(column)) < 0
-        if unknown.all() or (column.dtype.kind == "f" and (column[unknown] % 1).any()):
+        unknown = classes.get_indexer(labels := _as_labels(column)) < 0
+        if unknown.any() and (unknown.all() or _is_coded_otherwise(pd.Index(pd.unique(labels)), classes)):
             raise _not_classes(name, title, column[unknown][0])
     return replace(
         design, columns=tuple(classes.get_indexer(_as_labels(own)).astype(float) for own in design.columns)
