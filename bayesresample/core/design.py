@@ -239,7 +239,7 @@ class Design:
         rows, group = np.divmod(np.arange(self.n_rows * len(others)), len(others))
         columns = (first[rows], np.stack(others, axis=1).ravel())
         unit = rows if self.unit is None else self.unit[rows]
-        named = {"labels": self.names[1:], "names": (self.names[0], "")}
+        named = {"labels": self.names[1:], "names": (self.names[0], ""), "levels": (), "ordered": ()}
         return self.taking(rows, columns=columns, group=group, unit=unit, paired=True, wide=True, **named)
 
     def differences(self) -> "Design":

@@ -180,3 +180,10 @@ def test_other_ordered_categories_keep_their_order(kind):
             {"grade": pl.Series(list(map(str, grades)), dtype=pl.Enum(list("321"))), "arm": arm}
         )
     assert br.jackknife(table, "superiority", value="grade", group="arm").estimate == approx(1 / 16)
+
+
+def test_a_report_compares_two_ordered_ratings():
+    ratings = TABLE.assign(**{k: pd.Categorical(TABLE[k].round(), ordered=True) for k in ("good", "poor")})
+    report = br.compare(ratings, "auc", value=["y", "good", "poor"], n_resamples=499, rng=1)
+    good, poor = (metrics.roc_auc_score(TABLE["y"], TABLE[k].round()) for k in ("good", "poor"))
+    assert report.table["estimate"].iloc[0] == approx(poor - good)
