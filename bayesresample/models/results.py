@@ -259,7 +259,8 @@ class Regression(Estimates, Generic[Kind]):
         scale
             ``"response"`` for the outcome's units, or ``"link"`` for the linear predictor.
         kind
-            ``"mean"`` bounds the expected outcome, and ``"observation"`` one new outcome of weight 1.
+            ``"mean"`` bounds the expected outcome, and ``"observation"`` one new outcome. Where
+            weights are precisions, it has the weight 1.
         simultaneous
             Whether the level holds for all the rows' means at once, as for a whole curve.
 
@@ -324,12 +325,22 @@ class Regression(Estimates, Generic[Kind]):
         outcomes = np.sort(self._simulate(mean, plausible[:, -1], rng))
         return [quantile(outcomes, (1 - level) / 2), quantile(outcomes, (1 + level) / 2)]
 
+    @property
+    def _resamples_rows(self) -> bool:
+        return not isinstance(self.result, BootstrapResult) or not isinstance(
+            self.result._run.plan, MadeValues
+        )
+
     def _simulate(self, mean: np.ndarray, scale: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """New outcomes that vary as the data do, whether or not the model says so."""
         glm = self.model.glm
         if glm.family.is_linear:
             residuals = glm.modified_residuals[glm.weights > 0]
             chances = None if glm.frequency is None else glm.frequency[glm.weights > 0] / glm.size
+            if "weights" in self.model.rows.extras and self._resamples_rows:
+                # A new outcome is like a row drawn by its sampling weight, whatever the weights' own scale.
+                residuals = residuals / np.sqrt(glm.weights[glm.weights > 0])
+                chances = glm.mass[glm.weights > 0] / glm.mass.sum()
             return mean + rng.choice(residuals - np.average(residuals, weights=chances), len(mean), p=chances)
         # A negative binomial whose variance is the dispersion times the mean.
         extra = np.sqrt(max(glm.dispersion - 1, 1e-9) / np.maximum(mean, 1e-300))

@@ -280,3 +280,13 @@ def test_the_jackknife_of_an_own_weighted_total(options):
         for statistic in (lambda x, weights: x @ weights, "total")
     )
     assert (own.se, own.corrected) == approx((built_in.se, built_in.estimate))
+
+
+def test_a_new_outcome_does_not_depend_on_the_scale_of_sampling_weights():
+    def limits(**options):
+        fit = br.regression("medv ~ rm", HOMES, **options, rng=1)
+        return fit.predict({"rm": 6}, kind="observation")[["low", "high"]].to_numpy()
+
+    assert_allclose(limits(weights=np.full(506, 400.5)), limits(), atol=1.2)
+    # As precisions, the same weights say that a row of weight 1 varies 20 times as much.
+    assert np.ptp(limits(weights=np.full(506, 400.5), method="wild")) > 15 * np.ptp(limits())
