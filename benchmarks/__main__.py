@@ -20,6 +20,7 @@ for name in (
     "reading",
     "large",
     "own_model",
+    "multilevel",
 ):
     print(f"\n== {name}", flush=True)
     command = [sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]]

@@ -120,12 +120,12 @@ rows, formula, family = pandas.read_csv(sys.argv[1]), sys.argv[2], sys.argv[3]
 formula = formula.replace("cbind(incidence, size - incidence)", "p(incidence, size)").replace("factor(", "C(")
 names = {"binomial": "binomial" if formula.startswith("p(") else "bernoulli"}
 family = names.get(family, family.replace("_", ""))
-start = time.process_time()
+seed, start = int(sys.argv[4]), time.process_time()
 model = bambi.Model(formula, rows, family=family)
 model.build()
 compiled = nutpie.compile_pymc_model(model.backend.model)
 ready = time.process_time()
-drawn = nutpie.sample(compiled, draws=1000, chains=4, cores=1, seed=1, progress_bar=False).posterior
+drawn = nutpie.sample(compiled, draws=1000, chains=4, cores=1, seed=seed, progress_bar=False).posterior
 end = time.process_time()
 shown = [name for name in drawn.data_vars if not name.endswith(("__", "_offset")) and name not in ("mu", "p")]
 ess = min(float(arviz.ess(drawn[name].to_dataset(), method="bulk")[name].min()) for name in shown)
@@ -155,6 +155,6 @@ def rstanarm(case: Case, chains: int = 4, iterations: int = 2000) -> dict:
     return _run(["Rscript"], _R, case, "rstanarm", chains, iterations)
 
 
-def bambi(case: Case) -> dict:
+def bambi(case: Case, seed: int = 1) -> dict:
     """The smallest bulk ESS, the CPU seconds of the whole call, and those of sampling alone."""
-    return _run([os.environ.get("BAMBI_PYTHON", sys.executable)], _BAMBI, case)
+    return _run([os.environ.get("BAMBI_PYTHON", sys.executable)], _BAMBI, case, seed)

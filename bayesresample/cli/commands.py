@@ -7,7 +7,6 @@ import pandas as pd
 import bayesresample as br
 from bayesresample.cli.output import NOT_CONVERGED, Output
 from bayesresample.cli.reading import Options, read_for, take
-from bayesresample.cli.regression import regression as regression
 from bayesresample.cli.series import demo as demo
 from bayesresample.cli.series import series as series
 from bayesresample.errors import InputError
@@ -73,6 +72,12 @@ def test(options: Options) -> int:
         _labelled(result.summary()).assign(null=result.null) if output.json else _labelled(result.summary())
     )
     return output.finish(result, summary, options | {"contrast": result.contrast}, table)
+
+
+def regression(options: Options) -> int:
+    from bayesresample.cli.regression import run  # It loads libraries that the other commands can do without.
+
+    return run(options)
 
 
 def install_stan(options: Options) -> int:

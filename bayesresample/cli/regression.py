@@ -70,7 +70,7 @@ def _side_by_side(
     return lambda: br.compare(table, formula.text, **shared)
 
 
-def regression(options: Options) -> int:
+def run(options: Options) -> int:
     output, asked = Output(options), take(options, *_QUESTIONS)
     spelling: Options = {
         name: options[name] for name in ("encoding", "decimal", "dayfirst", "keep_case") if name in options

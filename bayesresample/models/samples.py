@@ -265,7 +265,8 @@ def model_draws(
         raise NoModel(f"the {statistic.name} is undefined under a {model.replace('_', ' ')} model")
     name = model.replace("_", " ") + ", unequal variances" * (model.endswith("normal") and len(parts) > 1)
     if design.clustered:
-        return ModelDraws(values, f"multilevel {name}", _described(priors), list(parts))
+        name = "multilevel " * any(part.model.formula.right.groups for part in parts) + name
+        return ModelDraws(values, name, _described(priors), list(parts))
     return ModelDraws(
         values,
         name,

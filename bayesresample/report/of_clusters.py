@@ -55,8 +55,8 @@ def implied_cluster(formula: Formula, data: pd.DataFrame) -> pd.Series:
             "grouping's levels are independent. Name one to resample in cluster=, or report the posterior "
             "alone, with compare(regression(...))."
         )
-    labels = data[term.by[0]] if len(term.by) == 1 else data.groupby(list(term.by), observed=True).ngroup()
-    return labels.rename(term.name)
+    columns = [data[name] for name in term.by]
+    return data.groupby(columns, observed=True).ngroup().rename(term.name) if columns[1:] else columns[0]
 
 
 def is_uneven(design: Design) -> bool:

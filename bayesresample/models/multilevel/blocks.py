@@ -101,6 +101,11 @@ class Block:
         _, firsts, ends = self._pattern
         return float(((ends - firsts) ** 2 / 2 + 20).sum())
 
+    @property
+    def move_cost(self) -> float:
+        """With the pass over the rows that a move needs unless the outcome is Gaussian."""
+        return self.cost + (0 if self.target.family.is_linear else 10 * len(self.target.y))
+
     @cached_property
     def transposed(self) -> sparse.csr_array:
         return self.matrix.T.tocsr()

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from threading import Event
+from threading import Event, Lock
 
 import numpy as np
 
@@ -75,9 +75,8 @@ class _Chains:
     @property
     def work(self) -> float:
         """Of a sweep, roughly, in multiplications."""
-        rows = 0 if self.target.family.is_linear else 10 * len(self.target.y)
         pairs = zip(self.blocks, self.moves, strict=True)
-        return sum((block.cost + rows) * (len(moves.schedule) + len(block.parts)) for block, moves in pairs)
+        return sum(block.move_cost * (len(moves.schedule) + len(block.parts)) for block, moves in pairs)
 
     def _sweep(
         self, chain: int, k: int, moves: kernels.Moves, room: kernels.Workspace, count: int, thin: int
@@ -100,7 +99,7 @@ class _Chains:
         self, draws: int, thin: int, gain: float, bar: Progress
     ) -> tuple[Sampled, list[list[kernels.Moves]]]:
         """The draws, and each chain's moves as it left them."""
-        target, blocks, stop = self.target, self.blocks, Event()
+        target, blocks, stop, drawing = self.target, self.blocks, Event(), Lock()
         shape, n_effects = (len(self.states), draws), target.parts[-1].start
         out = Sampled(
             np.empty((*shape, len(target.is_free))),
@@ -127,7 +126,8 @@ class _Chains:
                     )
                 out.scales[chain, kept] = scales.at_point(points, target.is_correlation)
                 out.effects[chain, kept], out.coefficients[chain, kept] = np.hsplit(effects, [n_effects])
-                bar.advance(len(effects))
+                with drawing:
+                    bar.advance(len(effects))
             return moves
 
         return out, list(on_threads(run_chain, range(shape[0]), resolve_workers(self.settings.workers), stop))
@@ -143,7 +143,10 @@ class _Chains:
         )
         settled, is_early = points[:, points.shape[1] // 3 :], points.shape[1] <= _EARLY
         sweeps = thin * sampled.scales.shape[1]
-        self.moves = [tuning.refitted(own, settled, sweeps, is_early) for own in zip(*used, strict=True)]
+        self.moves = [
+            tuning.refitted(block, own, settled, sweeps, is_early)
+            for block, *own in zip(self.blocks, *used, strict=True)
+        ]
 
     def warm_up(self, sweeps: int) -> int:
         """In stages of growing length, and then a thinned one for slow chains. Returns the thinning."""

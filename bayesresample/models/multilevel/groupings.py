@@ -91,7 +91,7 @@ def groupings_of(terms: Sequence[GroupTerm], rows: Rows) -> list[Grouping]:
 
 def count_groups(table: pd.DataFrame, *by: Any) -> int:
     """How many combinations of these columns' labels occur."""
-    return int(table.groupby(list(dict.fromkeys(by)), dropna=False, observed=True, sort=False).ngroups)
+    return len(table[list(dict.fromkeys(by))].drop_duplicates())
 
 
 def _levels(labels: pd.DataFrame) -> tuple[np.ndarray, pd.MultiIndex]:

@@ -161,6 +161,16 @@ class MultilevelPosterior(RegressionPosterior):
         found = pd.concat(parts).set_axis(table.index).assign(**rows.treatment())
         return with_predictors(self.model, table, self._flagged(found))
 
+    def _averages(self, term: Any, by: Any, at: Any, scale: str | None, fixed_rows: bool) -> Posterior:
+        asked, terms = by if isinstance(by, list | tuple) else [by], self.model.matrices.encoding.sources
+        for own in self._fitted.groupings:
+            if own.name in asked and not any(own.name in columns for columns in terms.values()):
+                raise InputError(
+                    f"Means and effects are averages over all levels of {own.name}, so they cannot be by it. "
+                    "For each level's own, use predict or group_effects."
+                )
+        return super()._averages(term, by, at, scale, fixed_rows)
+
     def _inverse_link(self, table: pd.DataFrame) -> InverseLink:
         groupings, family, p = self._fitted.groupings, self.model.family, len(self.model.terms)
         columns = [own.new_z(table) for own in groupings]
@@ -218,7 +228,9 @@ class MultilevelPosterior(RegressionPosterior):
         k = fitted.find(cluster, "cluster")
         check_pointwise(fitted.sampled.count * len(fitted.groupings[k].levels))
         values = cluster_log_likelihood(fitted, k, child_generator(self.seed, Purpose.CLUSTER_INTEGRALS))
-        return {"log_likelihood": {"y": Variable(values, fitted.cluster_coords(k))}}
+        # In ArviZ's layout, variables of one name share their dimensions.
+        name = "y (by cluster)" if "y" in self.model.terms else "y"
+        return {"log_likelihood": {name: Variable(values, fitted.cluster_coords(k))}}
 
     def loo(self, cluster: Any = None) -> pd.Series:
         """ArviZ's leave-one-out estimate of predictive accuracy.

@@ -11,7 +11,8 @@ from bayesresample.models.multilevel.kernels import Moves
 from bayesresample.models.multilevel.target import Sampled, Target
 
 # Mean squared distances that the scales go, in their own variances. An independent draw goes 2.
-_WANTED_JUMP, _FAIR_JUMP = 1.2, 0.8
+_WANTED_JUMP, _GOOD_JUMP, _FAIR_JUMP = 1.2, 0.8, 0.3
+_COSTLY = 2e5  # multiplications in one move
 _WANTED_EFFICIENCY = 0.4  # effective draws to a kept one
 _MOST_THIN = 30
 
@@ -25,7 +26,7 @@ def first_moves(block: Block, point: np.ndarray) -> Moves:
     )
 
 
-def refitted(used: Sequence[Moves], points: np.ndarray, sweeps: int, is_early: bool) -> Moves:
+def refitted(block: Block, used: Sequence[Moves], points: np.ndarray, sweeps: int, is_early: bool) -> Moves:
     """From each chain's moves after so many sweeps, and points (chain, draw, scale) that they visited."""
     old, size = used[0], len(used[0].moved)
     seen = points[..., old.moved].reshape(-1, size)
@@ -39,7 +40,7 @@ def refitted(used: Sequence[Moves], points: np.ndarray, sweeps: int, is_early: b
     steps[1 : 1 + size] = 1.5
     tries = sweeps * max(old.schedule.tolist().count(0), 1)
     jump = np.mean([own.jumps[0] for own in used]) / (tries * size)
-    if jump > _FAIR_JUMP and not is_early:
+    if jump > (_FAIR_JUMP if block.move_cost > _COSTLY else _GOOD_JUMP) and not is_early:
         schedule = np.zeros(math.ceil(_WANTED_JUMP / jump), np.intp)
     else:  # Where the proposal fits poorly, single moves get the chain out of the corners that it misses.
         schedule = np.append(

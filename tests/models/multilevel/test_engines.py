@@ -80,7 +80,7 @@ def test_few_uneven_levels_with_rare_events_against_quadrature(engine, family, l
 @pytest.mark.stan
 def test_the_engines_agree_on_correlated_slopes_beside_a_crossed_term(monkeypatch):
     table = simulated("gaussian", [6] * 7).assign(z=np.arange(42) % 3, w=1 + np.arange(42) % 2)
-    options = {"offset": table["z"] / 4, "frequency": "w", "rng": 3}
+    options = {"offset": table["z"] / 4, "frequency": "w", "priors": {"sd(Intercept | h)": 0.1}, "rng": 3}
     # As on large data, where Stan's coordinates leave out what links the blocks.
     monkeypatch.setattr(
         stan_engine, "choose_blocks", lambda target, _: [Block(target, (k, 2)) for k in (1, 0)]

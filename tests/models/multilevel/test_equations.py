@@ -49,7 +49,7 @@ def target_of(text, table, priors="default"):
 
 @given(
     st.lists(st.sampled_from(TERMS), min_size=1, max_size=3, unique_by=lambda term: term.split("| ")[1][:2]),
-    st.sampled_from(["1", "x + f", "x + factor(many)"]),
+    st.sampled_from(["1", "x + f", "x + factor(many)", "0 + factor(many)"]),
     st.integers(0, 1000),
 )
 def test_the_sparse_equations_are_the_dense_ones(terms, fixed, seed):

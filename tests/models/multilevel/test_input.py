@@ -53,6 +53,13 @@ def test_cluster_adds_the_varying_intercept_unless_it_is_there():
     pd.testing.assert_frame_equal(TABLE, before)
 
 
+def test_names_that_clash_with_an_index_or_with_arvizs():
+    table = TABLE.rename(columns={"y": "out", "x": "y"}).set_index("g", drop=False)
+    assert "10 clusters" in br.compare(table, "out ~ y + (1 | g:one)", n_resamples=999, rng=1).methods
+    tree = br.regression("out ~ y + (1 | g)", table, rng=1).to_arviz(cluster="g")
+    assert tree.log_likelihood["y (by cluster)"].shape == (4, 1000, 10)
+
+
 def test_terms_are_spelt_as_in_lme4():
     def scales(terms):
         return br.regression(f"y ~ x + {terms}", TABLE, rng=1).labels[2:-1]
@@ -149,6 +156,8 @@ def test_missing_labels_and_unknown_groupings_are_named():
         fit.predict(table)
     with pytest.raises(br.InputError, match="They are 'g'"):
         fit.group_effects("h")
+    with pytest.raises(br.InputError, match="use predict or group_effects"):
+        fit.effects("x", by="g")
     with pytest.raises(br.InputError, match="regression's posterior"):
         br.cross_validate("y ~ x + (1 | g)", TABLE)
 
