@@ -325,12 +325,6 @@ class Regression(Estimates, Generic[Kind]):
         outcomes = np.sort(self._simulate(mean, plausible[:, -1], rng))
         return [quantile(outcomes, (1 - level) / 2), quantile(outcomes, (1 + level) / 2)]
 
-    @property
-    def _resamples_rows(self) -> bool:
-        return not isinstance(self.result, BootstrapResult) or not isinstance(
-            self.result._run.plan, MadeValues
-        )
-
     def _simulate(self, mean: np.ndarray, scale: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """New outcomes that vary as the data do, whether or not the model says so."""
         glm = self.model.glm
