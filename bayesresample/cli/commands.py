@@ -33,7 +33,9 @@ def compare(options: Options) -> int:
         raise InputError(
             f"--{next(iter(stray))} {'does not go with' if 'formula' in options else 'needs'} --formula."
         )
-    report = br.compare(table, options.pop("formula", None) or options.pop("statistic", "mean"), **options)
+    report = br.compare(
+        table, options.pop("formula", None) or options.pop("statistic", "mean"), **options, **output.words
+    )
     output.write(report, lambda: report, table)
     print(report.to_json() if output.json else report)
     return 0 if report.converged else NOT_CONVERGED

@@ -31,6 +31,16 @@ def _check_distinct(sources: Iterable[str | None], paths: Iterable[str]) -> None
         taken.add(own)
 
 
+def _units_given(given: list[str]) -> str | dict[str, str]:
+    if not any("=" in own for own in given):
+        return " ".join(given)
+    if not all("=" in own for own in given):
+        raise InputError(
+            '--measured-in takes COLUMN=UNITS for each column. Quote spaces, as in "wt=1000 lb".'
+        )
+    return dict(own.rsplit("=", 1) for own in given)
+
+
 class Output:
     """Where a result goes. What cannot be written is refused before any long work."""
 
@@ -38,6 +48,9 @@ class Output:
         self.json = options.pop("json", False)
         self.paths = take(options, "report", "figure", "table", "netcdf")
         _check_distinct(map(options.get, ("file", "predict")), self.paths.values())
+        self.words = take(options, "unit", "measured_in")  # for `compare`
+        if "measured_in" in self.words:
+            self.words["measured_in"] = _units_given(self.words["measured_in"])
         self.plot = list(take(options, "plot").values())  # the figure's kind, if one was named
         if self.plot and "figure" not in self.paths:
             raise InputError("--plot chooses what --figure draws. Name a file with that too.")

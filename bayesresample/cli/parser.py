@@ -21,6 +21,14 @@ def _add_running(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--figure", metavar="FILE", help="write the figure: .png, .pdf or .svg")
 
 
+def _add_words(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the words of a report")
+    group.add_argument("--unit", metavar="PLURAL", help="what the independent units are, such as patients")
+    group.add_argument(
+        "--measured-in", nargs="+", metavar="UNITS", help="the outcome's, such as kg, or weight=kg age=years"
+    )
+
+
 def _add_units(group: Any) -> None:
     group.add_argument("--cluster", metavar="COLUMN", help="rows that are resampled together")
     group.add_argument("--strata", metavar="COLUMN", help="sets that are resampled apart")
@@ -173,6 +181,8 @@ def build_parser() -> argparse.ArgumentParser:
         add_reading(own)
     for own in (*readers, regression, series, demo):
         _add_running(own)
+    for own in (readers[0], regression, series, demo):
+        _add_words(own)
     add_command(
         commands, "install-stan", "Fetch CmdStan and a compiler if they are missing, and compile.", ""
     )

@@ -1,6 +1,6 @@
 """The ``regression`` command."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -57,17 +57,14 @@ def _answer(fit: Any, asked: Options, level: Options) -> tuple[Any, pd.DataFrame
     return fit, fit.summary(**level)
 
 
-def _side_by_side(
-    formula: Formula, table: pd.DataFrame, options: Options, seed: int
-) -> Callable[[], Any] | None:
-    """The report sets the methods side by side, unless one was named or no clusters can be resampled."""
-    if options.keys() & {"rebalance", "method", "engine"}:
-        return None
-    if formula.right.groups and "cluster" not in options and not outermost(formula, table):
-        return None
+def _report(fit: Any, formula: Formula, table: pd.DataFrame, options: Options) -> Any:
+    """It sets the methods side by side, unless one was named or no clusters can be resampled."""
+    is_crossed = formula.right.groups and "cluster" not in options and not outermost(formula, table)
+    if is_crossed or options.keys() & {"rebalance", "method", "engine"}:
+        return br.compare(fit, **take(options, "level", "unit", "measured_in"))
     shared = {name: given for name, given in options.items() if name not in ("draws", "warmup", "chains")}
-    shared = {"family": "gaussian"} | shared | {"rng": seed}
-    return lambda: br.compare(table, formula.text, **shared)
+    shared = {"family": "gaussian"} | shared | {"rng": fit.seed}
+    return br.compare(table, formula.text, **shared)
 
 
 def run(options: Options) -> int:
@@ -82,7 +79,7 @@ def run(options: Options) -> int:
     if "predict" in asked:
         asked["predict"] = _new_rows(asked["predict"], table, spelling)
     fit = br.regression(formula, table, **options)
-    report = None if asked else _side_by_side(formula, table, options | level, fit.seed)
+    report = None if asked else partial(_report, fit, formula, table, options | level | output.words)
     result, shown = _answer(fit, asked, level)
     shown = shown.rename_axis(None).reset_index(names="quantity")
     if "table" in output.paths:

@@ -22,7 +22,7 @@ def series(options: Options) -> int:
         write_csv(summary, output.paths["table"])
     if "netcdf" in output.paths:
         fit.save(output.paths["netcdf"])
-    output.write(fit, lambda: br.compare(fit, **asked, **resampling), table)
+    output.write(fit, lambda: br.compare(fit, **asked, **resampling, **output.words), table)
     if output.json:
         settings = {
             name: getattr(fit, name) for name in ("engine", "seed", "contrast", "priors", "converged")

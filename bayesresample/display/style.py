@@ -2,16 +2,19 @@
 
 import functools
 import textwrap
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from bayesresample.errors import InputError
 from bayesresample.files import PathLike, atomic_path
@@ -69,6 +72,17 @@ def legend_above(axes: Axes, handles: Sequence[Any], labels: Sequence[str], **op
         text.set_text(label)
 
 
+def plain_log_ticks(axis: Axis) -> None:
+    """Round numbers such as 0.5 and 2 on a logarithmic axis, once its limits are set."""
+    low, high = axis.get_view_interval()
+    if high < 8 * low:
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    else:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=8))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(NullLocator())
+
+
 def figure_format(path: PathLike) -> str:
     suffix = Path(path).suffix.lstrip(".").lower()
     if suffix not in FigureCanvasBase.get_supported_filetypes():
@@ -76,7 +90,17 @@ def figure_format(path: PathLike) -> str:
     return suffix
 
 
+def write_figure(figure: Figure, target: Path | BinaryIO, kind: str) -> None:
+    """At print resolution. Text stays text, which a journal can edit and a browser shows in any script."""
+    editable: Any = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "bayesresample"}
+    undated: Any = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
+    with mpl.rc_context(editable), warnings.catch_warnings():
+        if kind == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(target, format=kind, dpi=300, **{"metadata": undated[kind]} if kind in undated else {})
+
+
 def save_figure(figure: Figure, path: PathLike) -> None:
-    """Write a figure at print resolution, with fonts that journals can edit."""
-    with atomic_path(path) as partial, mpl.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(partial, format=figure_format(path), dpi=300)
+    """Write a figure, whole or not at all, in the format that the name's ending asks for."""
+    with atomic_path(path) as partial:
+        write_figure(figure, partial, figure_format(path))

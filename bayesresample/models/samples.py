@@ -33,10 +33,15 @@ class NoModel(Exception):
 
 @dataclass(frozen=True)
 class ModelDraws:
-    values: np.ndarray  # of the statistic, (chain, draw)
+    values: np.ndarray  # of the statistic, (chain, draw, comparison)
     name: str
     priors: str
     parts: list[Posterior]
+    of_groups: np.ndarray | None = None  # each group's own statistic, (chain, draw, group)
+
+    @property
+    def converged(self) -> bool:
+        return all(part.converged for part in self.parts)
 
 
 def suggest_model(samples: list[Counted]) -> str:
@@ -167,15 +172,20 @@ def _clustered(estimator: Estimator, model: str, priors: Any, **options: Any) ->
     return [_over_clusters(fit, model, x) for x in (0, 1)], [fit]
 
 
-def _of_groups(estimator: Estimator, distributions: list[Any]) -> np.ndarray:
+def _of_groups(estimator: Estimator, distributions: list[Any]) -> tuple[np.ndarray, np.ndarray | None]:
+    """Each group against the reference and, if the statistic is of one sample, each group's own."""
     population = estimator.statistic.population
     assert population is not None
     if estimator.statistic.n_groups == 2:
-        return population(*distributions, [pool.size for pool in estimator.design.pools])
-    values = list(map(population, distributions))
-    if len(values) == 1:
-        return values[0]
-    return values[1] / values[0] if estimator.contrast == "ratio" else values[1] - values[0]
+        sizes = [pool.size for pool in estimator.design.pools]
+        others = range(1, len(sizes))
+        return np.dstack(
+            [population(distributions[0], distributions[k], [sizes[0], sizes[k]]) for k in others]
+        ), None
+    own = np.dstack([*map(population, distributions)])
+    if len(distributions) == 1:
+        return own, None
+    return own[..., 1:] / own[..., :1] if estimator.contrast == "ratio" else own[..., 1:] - own[..., :1], own
 
 
 def _of_two_columns(estimator: Estimator, priors: Any, **options: Any) -> ModelDraws:
@@ -184,12 +194,12 @@ def _of_two_columns(estimator: Estimator, priors: Any, **options: Any) -> ModelD
         if not estimator.statistic.linear:
             raise NoModel("the model of a correlation would ignore the clusters")
         drawn = _fit_clusters(estimator.design, slice(None), x, "normal", priors, **options)
-        return ModelDraws(drawn.draws[..., 1], "multilevel normal linear", _described(priors), [drawn])
+        return ModelDraws(drawn.draws[..., 1:2], "multilevel normal linear", _described(priors), [drawn])
     if estimator.statistic.linear:
         drawn = _fit(
             "y ~ x", {"x": x, "y": y}, priors, {"slope": "x"}, frequency=estimator.design.frequency, **options
         )
-        return ModelDraws(drawn.draws[..., 1], "normal linear", _described(priors), [drawn])
+        return ModelDraws(drawn.draws[..., 1:2], "normal linear", _described(priors), [drawn])
     r, n = float(estimator.estimate[0]), estimator.design.pools[0].size
     if abs(r) > 1 - 1e-12 or not isinstance(priors, str):
         raise NoModel("the model of a correlation takes no priors, and needs points that are not on a line")
@@ -199,7 +209,7 @@ def _of_two_columns(estimator: Estimator, priors: Any, **options: Any) -> ModelD
         return (n - 1) / 2 * math.log1p(-(rho**2)) - (n - 1.5) * math.log1p(-rho * r)
 
     drawn = metropolis(log_density, initial=r, bounds=(-1, 1), draws=_DRAWS, thin=2, **options)
-    return ModelDraws(drawn.draws, "bivariate normal", "uniform", [drawn])
+    return ModelDraws(drawn.draws[..., None], "bivariate normal", "uniform", [drawn])
 
 
 def _described(priors: Any) -> str:
@@ -233,13 +243,16 @@ def _settled_model(estimator: Estimator, model: str, samples: list[Counted]) -> 
 def model_draws(
     estimator: Estimator, model: str, priors: Any, seed: int, progress: bool | None
 ) -> ModelDraws:
-    """For one sample or two groups. Raises `NoModel` rather than ignore a part of the design."""
+    """Groups that share clusters come two at a time. Raises `NoModel` rather than ignore the design."""
     design = estimator.design
     statistic = estimator.statistic
     rng = child_generator(seed, Purpose.MODEL_POSTERIOR)
     check_choice("model", model, ("auto", *MODELS))
-    if design.stratum is not None or design.weights is not None or design.paired:
-        raise NoModel("the models here would ignore the strata, sampling weights or pairs")
+    if statistic.scores:
+        raise NoModel("the models here describe an outcome, and not how well it is predicted")
+    given = {"strata": design.stratum, "sampling weights": design.weights, "pairs": design.paired or None}
+    if ignored := [name for name, own in given.items() if own is not None]:
+        raise NoModel(f"the models here would ignore the {' and '.join(ignored)}")
     options: dict[str, Any] = {"rng": rng, "progress": progress}
     if design.clustered:
         options["unasked"] = model == "auto"
@@ -260,16 +273,17 @@ def model_draws(
             *(_distribution(model, x, priors, **options) for x in samples), strict=True
         )
     with np.errstate(all="ignore"):
-        values = _of_groups(estimator, list(distributions))
+        values, of_groups = _of_groups(estimator, list(distributions))
     if np.isnan(values).any():
         raise NoModel(f"the {statistic.name} is undefined under a {model.replace('_', ' ')} model")
     name = model.replace("_", " ") + ", unequal variances" * (model.endswith("normal") and len(parts) > 1)
     if design.clustered:
         name = "multilevel " * any(part.model.formula.right.groups for part in parts) + name
-        return ModelDraws(values, name, _described(priors), list(parts))
+        return ModelDraws(values, name, _described(priors), list(parts), of_groups)
     return ModelDraws(
         values,
         name,
         "Jeffreys" if (model, priors) == ("binomial", "default") else _described(priors),
         list(parts),
+        of_groups,
     )

@@ -1,5 +1,6 @@
 """One call from data to a report."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from bayesresample.core.checks import check_choice, check_count, check_keywords, check_level
@@ -8,9 +9,10 @@ from bayesresample.core.from_arviz import is_arviz
 from bayesresample.core.posterior import Posterior
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import InputError
+from bayesresample.models.results import Regression
 from bayesresample.report.document import Report
+from bayesresample.report.outside import outside_draws
 from bayesresample.report.request import Request
-from bayesresample.report.rows import outside_draws
 from bayesresample.resampling.binding import declare_for
 from bayesresample.resampling.bootstrap.run import BLOCK_SCHEMES
 from bayesresample.timeseries.result import SeriesFit
@@ -26,6 +28,8 @@ def compare(
     *,
     level: float = 0.95,
     rope: Any = None,
+    unit: str | None = None,
+    measured_in: str | Mapping[Any, str] | None = None,
     model: str | None = "auto",
     priors: Any = "default",
     posteriors: Any = None,
@@ -49,9 +53,15 @@ def compare(
     ----------
     data, statistic
         As for `bootstrap`; or a DataFrame and a regression formula, in either order; or a time-series fit.
-        Or a posterior to report on its own, ours or ArviZ's, with any ``value=`` naming its variables.
+        Or a result to report on its own: a fitted regression, or a posterior, ours or ArviZ's, with any
+        ``value=`` naming its variables.
     rope
         What is negligible: a size in either direction, ``(low, high)``, or for a ratio one such as 1.1.
+        Odds ratios and rate ratios are ratios.
+    unit
+        What the independent rows, pairs or clusters are called, in the plural, such as ``"patients"``.
+    measured_in
+        The outcome's units, such as ``"kg"``, or a dict of units by column. They label tables and axes.
     model
         ``"normal"``, ``"lognormal"``, ``"binomial"``, ``"counts"`` (``"poisson"`` or
         ``"negative_binomial"``), ``"auto"`` for the one that suits the data, or ``None``.
@@ -61,7 +71,8 @@ def compare(
         two Beta shapes. For a formula, as in `regression`.
     posteriors
         Draws from elsewhere, each of which becomes a row: an ArviZ variable or a dict of them by name.
-        Where there are several comparisons or terms, the name says which.
+        Where there are several comparisons or terms, the name says which. A term's draws are of its
+        coefficient, on the scale of the link.
     null_value
         The value of no effect: one to test a sample against, a shift between two groups, or what your own
         function gives when nothing is going on.
@@ -71,6 +82,10 @@ def compare(
         As for `bootstrap`. The scheme is one of blocks, for rows in time order.
     **design
         As for `bootstrap`, or for a formula as for `regression`.
+
+    Returns
+    -------
+    Report
 
     Examples
     --------
@@ -87,24 +102,34 @@ def compare(
     if blocks:
         check_choice("scheme", scheme, BLOCK_SCHEMES)
     request = Request(
-        check_level(level),
-        rope,
-        priors,
-        outside_draws(posteriors),
-        total,
-        seed,
-        workers,
-        progress,
-        shortcut,
-        blocks,
+        level=check_level(level),
+        rope=rope,
+        null_value=null_value,
+        priors=priors,
+        outside=outside_draws(posteriors),
+        n_resamples=total,
+        seed=seed,
+        workers=workers,
+        progress=progress,
+        shortcut=shortcut,
+        blocks=blocks,
+        unit=unit,
+        measured_in=measured_in,
     )
-    if is_posterior:
+    if is_posterior or isinstance(data, Regression):
+        from bayesresample.report.of_fit import report_on_fit
         from bayesresample.report.of_posterior import report_on_posterior
 
-        check_keywords(design, ("value",))
+        check_keywords(design | blocks, ("value",) * is_posterior)
         if not (isinstance(statistic, str) and statistic == "mean"):
-            raise InputError("A posterior takes no statistic. Name its variables in value=, or use derive.")
-        return report_on_posterior(data, design.get("value"), null_value, request)
+            raise InputError("A result takes no statistic. Name its variables in value=, or use derive.")
+        if request.outside or request.has_priors:
+            raise InputError("A result is reported on its own, so leave out priors= and posteriors=.")
+        return (
+            report_on_posterior(data, design.get("value"), request)
+            if is_posterior
+            else report_on_fit(data, request)
+        )
     if isinstance(data, SeriesFit):
         from bayesresample.report.of_series import report_on_series
 
@@ -126,5 +151,5 @@ def compare(
         raise InputError("family= is for a formula. For a statistic, choose the model with model=.")
     check_choice("contrast", contrast, ("auto", "difference", "ratio"))
     return report_on_statistic(
-        declare_for(data, statistic, bool(blocks), **design), statistic, contrast, model, null_value, request
+        declare_for(data, statistic, bool(blocks), **design), statistic, contrast, model, request
     )

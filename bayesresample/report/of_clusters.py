@@ -8,7 +8,6 @@ import pandas as pd
 
 from bayesresample.core.checks import listing
 from bayesresample.core.design import Design
-from bayesresample.display.text import number
 from bayesresample.errors import InputError
 from bayesresample.models.formulas import Formula, GroupTerm
 from bayesresample.models.multilevel.groupings import count_groups, groupings_of
@@ -68,23 +67,15 @@ def is_uneven(design: Design) -> bool:
     return any(np.ptp(own[own > 0]) for own in sizes)
 
 
-def model_told(fit: Any, design: Design, positions: np.ndarray) -> list[str]:
-    """Notes on how a model's rows relate to the others. ``positions`` are those of the design's rows."""
-    p, estimates, errors = len(fit.model.terms), fit.result.estimate, fit.result.se
-    told = [f"{name} {number(estimates[name], errors[name], 2)}" for name in fit.result.labels]
-    notes = [f"The {fit.model.family.label} model's scales are {'; '.join(told[p:])}."]
-    if not fit.model.family.is_linear:
-        notes.append(
-            "Every row is of the population's coefficients, averaged over the group effects. Those of the "
-            f"{fit.model.family.label} model compare rows with the same effects: {'; '.join(told[:p])}."
-        )
+def crossing_told(fit: Any, design: Design, positions: np.ndarray) -> list[str]:
+    """A note on a model's groupings that cut across the clusters. ``positions`` are of the design's rows."""
     assert design.unit is not None
     cluster = np.empty(positions.max() + 1, design.unit.dtype)
     cluster[positions] = design.unit
     groupings = groupings_of(fit.model.formula.right.groups, fit.model.rows)
     if crossed := [own.name for own in groupings if not own.is_within(cluster[fit.model.rows.positions])]:
-        notes.append(
+        return [
             f"Resampling keeps the levels of {listing(crossed)} as they are, so only the model allows for "
             "their being a sample."
-        )
-    return notes
+        ]
+    return []

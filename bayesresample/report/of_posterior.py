@@ -1,8 +1,9 @@
 """The report on a posterior alone: one of ours, or any in ArviZ's layout."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,49 +12,85 @@ from bayesresample.core.checks import check_choice
 from bayesresample.core.diagnostics import ESS_LIMIT, R_HAT_LIMIT, worst_figures
 from bayesresample.core.from_arviz import GIVEN, posterior_from
 from bayesresample.core.posterior import Posterior
-from bayesresample.display.text import number, percent
-from bayesresample.errors import InputError
-from bayesresample.report import wording
+from bayesresample.display.text import percent
+from bayesresample.report import finding
+from bayesresample.report.average_effects import average_effects
 from bayesresample.report.document import Report
+from bayesresample.report.exhibits import Picture
 from bayesresample.report.of_result import report_of
+from bayesresample.report.quantity import Quantity, as_rope
 from bayesresample.report.request import Request
-from bayesresample.report.rows import Quantity, as_rope, as_table
+from bayesresample.report.rounding import Rounding
+from bayesresample.report.rows import UNCONVERGED, Answer, as_table, credible_row, roundings_of
+from bayesresample.report.study import Study, Topic, assemble
+from bayesresample.report.terms import ModelWords
+from bayesresample.report.wording import with_units
 from bayesresample.samplers.finite import FinitePosterior
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-Figures = list[tuple[str, Callable[[], "Figure"]]]
-_MOST_SENTENCES, _MOST_INTERVALS, _MOST_TRACES, _SIMULATIONS = 8, 40, 6, 200
+_POSTERIOR = "posterior"
+_MOST_SENTENCES, _MOST_DENSITIES, _MOST_TRACES, _SIMULATIONS = 8, 40, 6, 200
 
 
-def report_on_posterior(given: Any, value: Any, null_value: float | None, request: Request) -> Report:
+def report_on_posterior(given: Any, value: Any, request: Request) -> Report:
     """``value`` names the variables or components to report. By default that is all."""
-    if request.outside or request.has_priors:
-        raise InputError("A posterior is reported on its own, so leave out priors= and posteriors=.")
     posterior = given if isinstance(given, Posterior) else posterior_from(given)
     settings = {**posterior.settings, "level": request.level, "rope": request.rope}
     settings["seed"] = None if posterior.method == GIVEN else posterior.seed
     if isinstance(posterior, FinitePosterior) and posterior.draws.dtype.kind not in "fiub":
         return report_of(posterior, posterior.summary().rename_axis("state").reset_index(), settings)
-    neutral = float(posterior.is_ratio) if null_value is None else null_value
-    rope = as_rope(request.rope, neutral, posterior.is_ratio)
-    chosen = _chosen(posterior, value)
+    model, chosen = getattr(posterior, "model", None), _chosen(posterior, value)
+    words = ModelWords(model, request) if model else None
+    known = words.with_scales(posterior.labels) if words else _quantities(posterior, request)
     labels = list(dict.fromkeys(label for own in chosen.values() for label in own))
-    draws = np.atleast_3d(posterior.draws)[:, :, pd.Index(posterior.labels).get_indexer(labels)]
-    table = _table(
-        posterior, draws, [Quantity(label, label, request.level, neutral, rope) for label in labels]
-    )
-    return Report(
+    places = pd.Index(posterior.labels).get_indexer(labels)
+    draws = np.atleast_3d(posterior.draws)[:, :, places]
+    answers = _answers(posterior, draws, [known[k] for k in places], request.level)
+    study = Study(
         title=posterior.heading,
-        finding=[*filter(None, [posterior.failure]), *_finding(table, chosen, neutral, rope)],
-        table=table,
-        diagnostics=_diagnostics(posterior),
+        level=request.level,
+        main=Topic("estimates" if answers[1:] else answers[0].quantity.estimates, "Parameter", answers),
+        finding=[posterior.failure] if posterior.failure else _finding(answers, chosen, request.level),
+        checks=_diagnostics(posterior),
+        check_pictures=_figures(posterior, draws, answers, request.level) + _predictive_figures(posterior),
         notes=list(posterior.notes),
-        methods=_methods(posterior, request.level, neutral, rope),
-        settings=settings | {"null_value": neutral},
-        figures=_figures(posterior, draws, table) + _predictive_figures(posterior),
+        methods=_methods(posterior, request.level, known[0]),
+        settings=settings | {"null_value": known[0].neutral},
     )
+    return assemble(_of_regression(study, posterior, words) if words else study)
+
+
+def _of_regression(study: Study, fit: Any, words: ModelWords) -> Study:
+    """With the data and the average effects."""
+    effects, notes = average_effects(words, [(_POSTERIOR, "", fit)], fixed_rows=False)
+    remark, is_ratio = words.remark, not words.model.family.is_linear
+    if is_ratio and words.model.formula.right.groups:
+        remark += f" The {words.kind}s compare rows that have the same group effects."
+    name = words.subject + " and other parameters" * (len(fit.labels) > len(words.model.terms))
+    main = replace(study.main, name=name, remark=remark)
+    return replace(
+        study, main=main, effects=effects, descriptions=words.descriptions(), notes=study.notes + notes
+    )
+
+
+def _quantities(posterior: Posterior, request: Request) -> list[Quantity]:
+    """The components of one variable share its axis."""
+    variables = _chosen(posterior, None)
+    units, is_ratio = request.units_by_name(variables), posterior.is_ratio
+    neutral = float(is_ratio) if request.null_value is None else request.null_value
+    about: dict[str, Any] = {"neutral": neutral, "is_ratio": is_ratio}
+    about["rope"] = as_rope(request.rope, neutral, is_ratio)
+    return [
+        Quantity(
+            name=label,
+            label=label,
+            estimates=f"estimate of {label}",
+            axis=with_units(name, units.get(name)),
+            units=units.get(name, ""),
+            **about,
+        )
+        for name, labels in variables.items()
+        for label in labels
+    ]
 
 
 def _chosen(posterior: Posterior, value: Any) -> dict[str, list[str]]:
@@ -66,55 +103,45 @@ def _chosen(posterior: Posterior, value: Any) -> dict[str, list[str]]:
     return {name: known[check_choice("value", name, known)] for name in names}
 
 
-def _table(posterior: Posterior, draws: np.ndarray, quantities: Sequence[Quantity]) -> pd.DataFrame:
-    rows = [
-        quantity.credible("posterior", "posterior", draws[:, :, k], posterior.converged)
-        for k, quantity in enumerate(quantities)
-    ]
-    table = as_table(rows, quantities[0].level, quantities[0].rope is not None).drop(columns="estimates")
-    with np.errstate(invalid="ignore"):
-        table.insert(table.columns.get_loc("low"), "se", draws.std(axis=(0, 1), ddof=1))
-    table.loc[np.isnan(draws).any(axis=(0, 1)), table.select_dtypes(float).columns.drop("level")] = np.nan
-    return table if posterior.sampling is None else table.join(posterior.diagnostics, on="quantity")
+def _answers(
+    posterior: Posterior, draws: np.ndarray, quantities: Sequence[Quantity], level: float
+) -> list[Answer]:
+    """Each has one row, with the posterior SD and the diagnostics."""
+    checks = {} if posterior.sampling is None else posterior.diagnostics.to_dict("index")
+    answers = []
+    for own, values in zip(quantities, np.moveaxis(draws, -1, 0), strict=True):
+        row = credible_row(own, _POSTERIOR, _POSTERIOR, values, level, posterior.converged)
+        with np.errstate(invalid="ignore", over="ignore"):
+            more = {"se": float(own.reported(values).std(ddof=1)), **checks.get(own.name, {})}
+        own = replace(own, is_minor=own.is_minor or not more["se"])
+        answers.append(Answer(own, [replace(row, more=more)]))
+    return answers
 
 
-def _finding(
-    table: pd.DataFrame, chosen: dict[str, list[str]], neutral: float, rope: tuple[float, float] | None
-) -> list[str]:
+def _finding(answers: Sequence[Answer], chosen: dict[str, list[str]], level: float) -> list[str]:
     """A sentence for each of the first variables that vary."""
-    varying = table[table["se"].ne(0) & table["estimate"].notna()].set_index("quantity")
-    parts = {name: varying.loc[varying.index.intersection(labels)] for name, labels in chosen.items()}
-    parts = {name: rows for name, rows in parts.items() if len(rows)}
-    sentences = [
-        _of_number(rows.index[0], rows.iloc[0].to_dict(), neutral, rope)
-        if len(rows) == 1
-        else _of_array(name, rows, neutral)
-        for name, rows in list(parts.items())[:_MOST_SENTENCES]
-    ]
+    told = {own.quantity.name: own for own in finding.major(answers) if not np.isnan(own.leading.estimate)}
+    parts = {name: [told[label] for label in labels if label in told] for name, labels in chosen.items()}
+    parts = {name: own for name, own in parts.items() if own}
+    roundings, sentences = roundings_of(answers), []
+    for name, (first, *others) in list(parts.items())[:_MOST_SENTENCES]:
+        rounded = roundings[first.quantity.name]
+        # Where every draw is on one side, that is often by construction, as for an SD.
+        chances = finding.chances_told(first.quantity, first.leading, 0 < first.leading.p_positive < 1)
+        of_number = finding.estimate_told(first, rounded, level) + f" The {chances}" * bool(chances)
+        sentences.append(_of_array(name, parts[name], rounded, level) if others else of_number)
     return sentences + ["The table has the other variables."] * (len(parts) > _MOST_SENTENCES)
 
 
-def _of_number(label: str, row: dict[str, Any], neutral: float, rope: tuple[float, float] | None) -> str:
-    sentence = f"The estimate of {label} is {wording.interval_told(row, row['level'])}."
-    # Where every draw is on one side, that is often by construction, as for an SD.
-    chances = [f"above {neutral:g} is {wording.chance(row['p_positive'])}"] * (0 < row["p_positive"] < 1)
-    if rope:
-        chances.append(f"negligible is {wording.chance(row['p_negligible'])}")
-    return sentence + f" The probability that it is {', and that it is '.join(chances)}." * bool(chances)
-
-
-def _of_array(name: str, rows: pd.DataFrame, neutral: float) -> str:
-    least, most = rows["estimate"].min(), rows["estimate"].max()
-    excluding = ((rows["low"] > neutral) | (rows["high"] < neutral)).sum()
-    return (
-        f"The {len(rows):,} estimates of {name} run from {number(least, most - least, 3)} to "
-        f"{number(most, most - least, 3)}. The {percent(rows['level'].iloc[0])} credible interval "
-        + (
-            f"excludes {neutral:g} for {excluding:,} of them."
-            if excluding
-            else f"of each includes {neutral:g}."
-        )
-    )
+def _of_array(name: str, answers: Sequence[Answer], rounded: Rounding, level: float) -> str:
+    estimates, quantity = [own.leading.estimate for own in answers], answers[0].quantity
+    span = f"{rounded(min(estimates))} to {rounded(max(estimates))} {quantity.units}".rstrip()
+    sentence = f"The {len(answers):,} estimates of {name} run from {span}."
+    if not all(own.sides for own in answers):
+        return sentence
+    excluding, null = sum(any(own.sides) for own in answers), f"{quantity.null:g}"
+    verdict = f"excludes {null} for {excluding:,} of them" if excluding else f"of each includes {null}"
+    return f"{sentence} The {percent(level)} credible interval {verdict}."
 
 
 def _diagnostics(posterior: Posterior) -> list[str]:
@@ -139,7 +166,7 @@ def _diagnostics(posterior: Posterior) -> list[str]:
     return lines
 
 
-def _methods(posterior: Posterior, level: float, neutral: float, rope: tuple[float, float] | None) -> str:
+def _methods(posterior: Posterior, level: float, first: Quantity) -> list[str]:
     chains, draws = posterior.draws.shape[:2]
     settings = ", ".join(f"{name} {value}" for name, value in posterior.settings.items())
     sentences = [
@@ -147,45 +174,45 @@ def _methods(posterior: Posterior, level: float, neutral: float, rope: tuple[flo
         f"{f' ({settings})' * bool(settings)}.",
         *(f"{remark}." for remark in getattr(posterior, "remarks", ())),
         f"Estimates are posterior medians, with equal-tailed {percent(level)} credible intervals, which are "
-        f"not adjusted for their number. P(higher) is the probability of lying above {neutral:g}.",
+        "not adjusted for their number.",
     ]
-    if rope:
+    if rope := first.rope:
         sentences.append(f"Values from {rope[0]:g} to {rope[1]:g} count as negligible.")
     if posterior.sampling is not None:
         sentences.append(
             f"The chains were required to have R-hat below {R_HAT_LIMIT}, bulk and tail ESS above "
             f"{ESS_LIMIT}, and no divergences."
         )
-    return " ".join(sentences)
+    return sentences
 
 
-def _figures(posterior: Posterior, draws: np.ndarray, table: pd.DataFrame) -> Figures:
+def _figures(
+    posterior: Posterior, draws: np.ndarray, answers: Sequence[Answer], level: float
+) -> list[Picture]:
     from bayesresample.display import chains, distributions
 
-    shown = np.flatnonzero(table["se"] > 0)[:_MOST_INTERVALS] if (table["se"] > 0).any() else np.arange(1)
-    rows = table.iloc[shown].set_index("quantity").assign(method="eti")
-    heading, warning = posterior.heading, None if posterior.converged else "NOT CONVERGED"
-    which = f", for {len(shown)} of {len(table):,} components" * (len(shown) < len(table))
-    ordered = np.sort(draws[:, :, shown].reshape(-1, len(shown)).T.astype(float))
-    forest = partial(
-        distributions.intervals_figure, rows, heading, warning=warning, is_ratio=posterior.is_ratio
-    )
-    densities = partial(distributions.replicates_figure, ordered, rows, heading, warning=warning)
-    figures: Figures = [(f"Posterior medians and credible intervals{which}.", forest)] * (len(shown) > 1)
-    figures.append(("The distribution of the draws.", densities))
+    table = as_table(answers, level).set_index("quantity").assign(method="eti")
+    shown = np.flatnonzero(table["se"] > 0)[:_MOST_DENSITIES] if (table["se"] > 0).any() else np.arange(1)
+    heading, warning = posterior.heading, None if posterior.converged else UNCONVERGED
+
+    def reported(places: np.ndarray) -> np.ndarray:
+        return np.dstack([answers[k].quantity.reported(draws[:, :, k].astype(float)) for k in places])
+
+    ordered = np.sort(np.concatenate(reported(shown)).T)
+    densities = partial(distributions.replicates_figure, ordered, table.iloc[shown], heading, warning=warning)
+    figures = [Picture("The distribution of the draws.", densities)]
     if posterior.sampling is not None:
         worst = np.argsort(table["ess_bulk"].where(table["se"] > 0).to_numpy(), kind="stable")
         worst = worst[: min(_MOST_TRACES, len(shown))]
-        labels = table["quantity"].iloc[worst].tolist()
-        traces = partial(chains.trace_figure, draws[:, :, worst], labels, heading, warning)
-        figures.append(("The chains, starting with the component of smallest ESS.", traces))
+        traces = partial(chains.trace_figure, reported(worst), table.index[worst].tolist(), heading, warning)
+        figures.append(Picture("The chains, starting with the component of smallest ESS.", traces))
     return figures
 
 
-def _predictive_figures(posterior: Posterior) -> Figures:
+def _predictive_figures(posterior: Posterior) -> list[Picture]:
     from bayesresample.display.models import predictive_check_figure
 
-    figures: Figures = []
+    figures = []
     observed = posterior.groups.get("observed_data", {})
     for name, replicated in posterior.groups.get("posterior_predictive", {}).items():
         if name not in observed or observed[name].values.shape != replicated.values.shape[2:]:
@@ -195,5 +222,5 @@ def _predictive_figures(posterior: Posterior) -> Figures:
         if data.size > 1 and data.dtype.kind in "biuf" and np.isfinite(data + simulated).all():
             heading = f"Posterior predictive check of {name}"
             draw = partial(predictive_check_figure, data.astype(float), simulated, name, heading)
-            figures.append((f"The data {name} beside data sets that the model simulated.", draw))
+            figures.append(Picture(f"The data {name} beside data sets that the model simulated.", draw))
     return figures

@@ -1,7 +1,8 @@
 """The report on a statistic of one sample, or of groups against a reference."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,375 +12,317 @@ from bayesresample.core.design import Design
 from bayesresample.core.diagnostics import worst_figures
 from bayesresample.display.text import number, percent
 from bayesresample.errors import InputError
-from bayesresample.models.samples import NoModel, model_draws
-from bayesresample.report import of_clusters, wording
+from bayesresample.models.samples import ModelDraws, NoModel, model_draws
+from bayesresample.report import agreement, of_clusters, outside, rows, statistic_words, wording
+from bayesresample.report.classical_tests import overall_test
 from bayesresample.report.document import Report
+from bayesresample.report.quantity import Quantity
+from bayesresample.report.ranking import Ranking
 from bayesresample.report.request import Request
-from bayesresample.report.rows import (
-    BAYESIAN,
-    BCA,
-    DEFAULT,
-    MODEL,
-    Quantity,
-    Row,
-    as_rope,
-    as_table,
-    bootstrap_rows,
-    outside_rows,
-    trusted,
-)
-from bayesresample.resampling import probes
+from bayesresample.report.rows import BAYESIAN, CLASSICAL, MODEL, Answer, Row, Tested
+from bayesresample.report.significance import PERMUTATION, run_tests, with_holm
+from bayesresample.report.statistic_data import data_shown
+from bayesresample.report.study import Study, Topic, assemble
 from bayesresample.resampling.binding import bind
 from bayesresample.resampling.bootstrap import classical_intervals
 from bayesresample.resampling.bootstrap.bayesian import bayesian_bootstrap
+from bayesresample.resampling.bootstrap.result import BootstrapResult
 from bayesresample.resampling.bootstrap.run import bootstrap
 from bayesresample.resampling.estimator import Estimator
 from bayesresample.resampling.schemes.values import fitted_to
 from bayesresample.resampling.serial import serial_doubts
 from bayesresample.resampling.shortcuts import shortcut_told
-from bayesresample.resampling.significance.bootstrap import bootstrap_test
-from bayesresample.resampling.significance.permutation import permutation_test
 from bayesresample.resampling.statistics.base import ALL_GROUPS
+from bayesresample.resampling.statistics.catalogue import Proportion
+
+_WITHIN_STRATA = (
+    "The permutation test, and any classical one, compares the groups within each stratum. The estimate and "
+    "its intervals compare them as wholes, without adjusting for the strata. To adjust, put the strata in a "
+    "formula."
+)
 
 
 @dataclass
-class _Comparison:
-    """Every method's answer for one sample, or one pair of groups."""
+class _Comparisons:
+    """Runs each method on one sample, or on every group against the reference, and keeps what it says."""
 
-    estimator: Estimator
-    quantity: Quantity
-    null: float | None  # what the intervals are held against, if anything
-    rows: list[Row] = field(default_factory=list)
-    tests: list[Row] = field(default_factory=list)
+    design: Design
+    statistic: Any
+    contrast: str
+    request: Request
     checks: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    model: str = ""
+    models: list[ModelDraws] = field(default_factory=list)
 
+    @cached_property
+    def pairs(self) -> list[Design]:
+        """The design of each comparison on its own."""
+        others = range(1, self.design.n_groups)
+        return [self.design.of_groups(0, other) for other in others] if len(others) > 1 else [self.design]
 
-def _quantity(estimator: Estimator, level: float, request: Request, null_value: float | None) -> Quantity:
-    design = estimator.design
-    name = estimator.statistic.label or estimator.statistic.name
-    is_ratio = estimator.is_ratio
-    columns = estimator.title.removeprefix(estimator.statistic.name).removesuffix(f": {estimator.direction}")
-    if design.source is not None and estimator.is_of_differences:
-        own = design.source.names[0]
-        estimates = f"{name} of the differences" + f" in {own}" * (own not in ("", "value"))
-    elif design.n_groups > 1 and estimator.statistic.n_groups == 1:
-        estimates = f"{'ratio of' if is_ratio else 'difference in'} the {name}{columns}"
-    else:
-        estimates = f"{name}{columns}"
-    neutral = estimator.neutral if null_value is None else null_value
-    # One sample's location is held against nothing, but the chance that it is positive still has a meaning.
-    neutral = 0.0 if neutral is None and estimator.statistic.location else neutral
-    direction = f" ({estimator.direction})" if estimator.direction else ""
-    return Quantity(
-        estimator.direction or estimates,
-        estimates + direction,
-        level,
-        neutral,
-        as_rope(request.rope, neutral, is_ratio),
-    )
-
-
-def _add_intervals(
-    found: _Comparison, design: Design, statistic: Any, contrast: str, request: Request
-) -> None:
-    estimator, quantity = found.estimator, found.quantity
-    result = bootstrap(
-        design,
-        statistic,
-        contrast=contrast,
-        n_resamples=request.n_resamples,
-        **request.resampling,
-        **request.blocks,
-    )
-    for method in [] if request.blocks else classical_intervals.available(estimator, 0)[:1]:
-        name = f"classical ({classical_intervals.TITLES[method]})"
-        found.rows.append(
-            quantity.row("classical", name, result.estimate, result.interval(method, quantity.level))
-        )
-    found.rows += [
-        quantity.resampled(approach, result.estimate, result.interval(method, quantity.level))
-        for approach, method in bootstrap_rows(request.blocks).items()
-    ]
-    error = max(row["mc_error"] for row in found.rows)
-    found.checks.append(
-        f"Bootstrap: SE {number(result.se, None, 3)}, bias {number(result.bias, None, 2)}, "
-        f"{result.n_failed:,} failed resamples, limits good to about {number(error, None, 1)}."
-    )
-    found.notes += result.notes
-    found.checks += shortcut_told(result.shortcut)
-    if design.weights is not None and np.isfinite(result.design_effect):
-        found.checks.append(f"The design effect is {result.design_effect:.3g}.")
-    if request.blocks:
-        found.notes.append(wording.blocks_told(result))
-    elif estimator.statistic.takes_weights:
-        posterior = bayesian_bootstrap(
-            design, statistic, contrast=contrast, draws=request.n_resamples + 1, **request.resampling
-        )
-        found.rows.append(quantity.credible(BAYESIAN, BAYESIAN, posterior.draws))
-        found.notes += posterior.notes
-    else:
-        found.notes.append("There is no Bayesian bootstrap, because the statistic has no weights parameter.")
-
-
-def _add_model(found: _Comparison, model: str, request: Request) -> None:
-    try:
-        drawn = model_draws(found.estimator, model, request.priors, request.seed, request.progress)
-    except NoModel as reason:
-        if model != "auto" or request.has_priors:
-            raise InputError(
-                f"No model can be fitted here: {reason}. Leave out model= and priors=."
-            ) from None
-        found.notes.append(f"There is no model posterior, because {reason}.")
-        return
-    converged = all(part.converged for part in drawn.parts)
-    found.rows.append(found.quantity.credible(MODEL, f"{MODEL} ({drawn.name})", drawn.values, converged))
-    found.checks.append(
-        f"Model posterior: {worst_figures(pd.concat([part.diagnostics for part in drawn.parts]))}."
-    )
-    found.notes += [note for part in drawn.parts for note in part.notes]
-    if of_clusters.is_uneven(found.estimator.design):
-        found.notes.append(of_clusters.PERHAPS_DROPPED)
-    chains = wording.chains_told(drawn.parts[0])
-    found.model = f"The model posterior ({drawn.name}; priors: {drawn.priors}) has {chains}."
-
-
-def _add_tests(
-    found: _Comparison,
-    design: Design,
-    statistic: Any,
-    contrast: str,
-    request: Request,
-) -> None:
-    """Means are tested by Welch's t, which holds its level best when the spreads differ."""
-    estimator = found.estimator
-    # The estimator's own design has a proportion's categories as 0/1 values.
-    unmatched = estimator.contrast != "ratio" and design.source is None and not design.paired
-    is_mean = estimator.is_mean and estimator.statistic.n_columns == 1
-    data = estimator.design if is_mean and unmatched else design
-    shifts = estimator.statistic.n_columns == 1 and not estimator.is_ratio and probes.is_location(estimator)
-    rearranges = (
-        estimator.design.n_groups > 1 or estimator.statistic.n_columns > 1 or estimator.neutral is not None
-    )
-    if not shifts and not (rearranges and estimator.neutral in (None, found.null)):
-        found.notes.append(
-            f"There is no test, because no rearrangement of the data has the null {found.null:g}."
-        )
-        return
-    options = {
-        "n_resamples": request.n_resamples,
-        "null_value": found.null if shifts else 0.0,
-        **request.resampling,
-    }
-    runs = {"permutation": partial(permutation_test, data, statistic, contrast=contrast)}
-    if is_mean and data.is_numeric:
-        runs = {
-            "permutation": partial(permutation_test, data),
-            "shifted bootstrap": partial(bootstrap_test, data),
-        }
-    for name, run in runs.items():
-        try:
-            result = run(**options)
-        except InputError as reason:
-            found.notes.append(f"There is no {name} test. {reason}")
-            continue
-        found.tests.append(
-            {
-                "quantity": found.quantity.name,
-                "method": name + ", exact" * result.exact,
-                "null": result.null,
-                "statistic": result.statistic,
-                "pvalue": result.pvalue,
-            }
-        )
-        found.notes += result.notes
-        if result.method != name:
-            found.checks.append(
-                f"The {name} gave a smaller p-value than permuting does, and takes the larger."
-            )
-
-
-def _holm(pvalues: pd.Series) -> pd.Series:
-    ordered = pvalues.sort_values()
-    return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
-
-
-def _finding(found: _Comparison, level: float) -> str:
-    quantity, rows = found.quantity, trusted(found.rows)
-    default = next(row for row in rows if row["approach"] == DEFAULT)
-    text = f"The {quantity.estimates} is {wording.interval_told(default, level)}."
-    if found.null is not None:
-        text += f" {wording.verdict(rows, found.null)}"
-    for row in [row for row in rows if row["approach"] in (BAYESIAN, MODEL)][-1:]:
-        chances = (
-            [] if found.null is None else [f"above {found.null:g} is {wording.chance(row['p_positive'])}"]
-        )
-        if quantity.rope:
-            low, high = quantity.rope
-            chances.append(f"negligible ({low:.4g} to {high:.4g}) is {wording.chance(row['p_negligible'])}")
-        if chances:
-            text += (
-                f" By the {row['approach']}, the probability that it is {', and that it is '.join(chances)}."
-            )
-    return text
-
-
-def report_on_statistic(
-    design: Design,
-    statistic: Any,
-    contrast: str,
-    model: str | None,
-    null_value: float | None,
-    request: Request,
-) -> Report:
-    others = range(1, design.n_groups)
-    designs = [design.of_groups(0, other) for other in others] if len(others) > 1 else [design]
-    level = 1 - (1 - request.level) / len(designs)
-    comparisons = []
-    for own in designs:
-        estimator = bind(own, statistic, contrast)
-        if estimator.is_vector or estimator.statistic.n_groups == ALL_GROUPS or estimator.statistic.distance:
+    @cached_property
+    def estimators(self) -> list[Estimator]:
+        """One for each comparison."""
+        found = [bind(own, self.statistic, self.contrast) for own in self.pairs]
+        if found[0].is_vector or found[0].statistic.n_groups == ALL_GROUPS or found[0].statistic.distance:
             raise InputError(
                 "compare reports one number that can be higher or lower, such as a mean. Call it once for "
                 "each."
             )
-        null = estimator.neutral if null_value is None else null_value
-        found = _Comparison(estimator, _quantity(estimator, level, request, null_value), null)
-        _add_intervals(found, own, statistic, contrast, request)
-        if model is not None and not request.blocks:
-            _add_model(found, model, request)
-        if null is not None and not request.blocks:
-            _add_tests(found, own, statistic, contrast, request)
-        elif null is None and (own.n_groups > 1 or len(own.columns) > 1):
-            found.notes.append("It is not known which value means no effect. To test one, pass null_value=.")
-        found.notes += [] if request.blocks else _serial_notes(estimator.design)
-        rows, checks = outside_rows(
-            found.quantity, request.outside_for(found.quantity.name, len(designs) == 1)
+        return found
+
+    @cached_property
+    def whole(self) -> Estimator | None:
+        """Of all the comparisons at once. None if the statistic takes two matched groups as its columns."""
+        first = self.estimators[0]
+        if len(self.pairs) == 1:
+            return first
+        if first.design.source is not None and not first.is_of_differences:
+            return None
+        return bind(self.design, self.statistic, self.contrast)
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        return self.request.units_by_name(self.design.names)
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        alone = len(self.pairs) == 1
+        return [statistic_words.quantity_of(own, self.request, self.units, alone) for own in self.estimators]
+
+    @property
+    def _parts(self) -> list[tuple[Design, Sequence[Quantity]]]:
+        """What is resampled in one run, with the quantities that it gives."""
+        if self.whole:
+            return [(self.design, self.quantities)]
+        return [(own, [quantity]) for own, quantity in zip(self.pairs, self.quantities, strict=True)]
+
+    @cached_property
+    def resampled(self) -> list[BootstrapResult]:
+        request = self.request
+        options = {"n_resamples": request.n_resamples, **request.resampling, **request.blocks}
+        return [bootstrap(own, self.statistic, contrast=self.contrast, **options) for own, _ in self._parts]
+
+    @cached_property
+    def level(self) -> float:
+        """Of each interval, so that they hold together. Separate runs leave only Bonferroni's bound."""
+        if self.whole:
+            return self.resampled[0].pointwise_level(self.request.level)
+        return 1 - (1 - self.request.level) / len(self.pairs)
+
+    def classical_rows(self) -> list[Row | None]:
+        def row(estimator: Estimator, quantity: Quantity) -> Row | None:
+            if self.request.blocks or not (methods := classical_intervals.available(estimator, 0)):
+                return None
+            limit = classical_intervals.classical_limit(estimator, 0, methods[0])
+            name = f"{CLASSICAL} ({classical_intervals.TITLES[methods[0]]})"
+            return rows.formula_row(quantity, name, estimator.estimate[0], limit, self.level)
+
+        return list(map(row, self.estimators, self.quantities))
+
+    def bootstrap_rows(self) -> list[list[Row]]:
+        by_part = []
+        for (_, quantities), result in zip(self._parts, self.resampled, strict=True):
+            by_part.append(found := rows.bootstrap_rows(quantities, result, self.level))
+            errors, biases = np.ravel(result.se), np.ravel(result.bias)
+            for quantity, se, bias, *own in zip(quantities, errors, biases, *found, strict=True):
+                self.checks.append(
+                    f"Bootstrap{f' of {quantity.label}' * (len(self.pairs) > 1)}: SE {number(se, None, 3)}, "
+                    f"bias {number(bias, None, 2)}, {result.n_failed:,} failed resamples, limits good to "
+                    f"about {number(max(row.mc_error for row in own), None, 1)}."
+                )
+            self.checks += shortcut_told(result.shortcut)
+            self.notes += result.notes
+            if (
+                self.design.weights is not None
+                and np.isfinite(effects := np.ravel(result.design_effect)).all()
+            ):
+                self.checks.append(
+                    f"The design effect is {wording.joined([f'{own:.3g}' for own in effects])}."
+                )
+        return [[row for part in method for row in part] for method in zip(*by_part, strict=True)]
+
+    def _weighted(self, design: Design, contrast: str | None) -> Any:
+        options = {"draws": self.request.n_resamples + 1, **self.request.resampling}
+        return bayesian_bootstrap(design, self.statistic, contrast=contrast, **options)
+
+    def bayesian_rows(self) -> list[list[Row]]:
+        if not self.estimators[0].statistic.takes_weights:
+            self.notes.append(f"There is no {BAYESIAN}, because the statistic has no weights parameter.")
+            return []
+        found = []
+        for design, quantities in self._parts:
+            posterior = self._weighted(design, self.contrast)
+            found += rows.credible_rows(quantities, posterior, BAYESIAN, self.level)
+            self.notes += posterior.notes
+        return [found]
+
+    def _fitted(self, model: str) -> list[ModelDraws]:
+        """Independent groups share one kind of model. Those that share units get one for each comparison."""
+        request, is_share = self.request, isinstance(self.estimators[0].statistic, Proportion)
+        if any(self.design.ordered) and not is_share and model == "auto" and not request.has_priors:
+            raise NoModel("the values are ordered categories, and the models here are of measurements")
+        estimators = [self.whole] if self.whole and not self.design.crossed else self.estimators
+        return [model_draws(own, model, request.priors, request.seed, request.progress) for own in estimators]
+
+    def model_rows(self, model: str) -> list[list[Row]]:
+        try:
+            self.models = self._fitted(model)
+        except NoModel as reason:
+            if model != "auto" or self.request.has_priors:
+                raise InputError(
+                    f"No model can be fitted here: {reason}. Leave out model= and priors=."
+                ) from None
+            self.notes.append(f"There is no {MODEL}, because {reason}.")
+            return []
+        parts = [part for drawn in self.models for part in drawn.parts]
+        self.checks.append(
+            f"Model posterior: {worst_figures(pd.concat([own.diagnostics for own in parts]))}."
         )
-        found.rows += rows
-        found.checks += checks
-        comparisons.append(found)
-    return _assemble(design, comparisons, request)
+        self.notes += [note for part in parts for note in part.notes]
+        self.notes += [of_clusters.PERHAPS_DROPPED] * of_clusters.is_uneven(self.design)
+        columns = [(drawn, draws) for drawn in self.models for draws in np.moveaxis(drawn.values, -1, 0)]
+        return [
+            [
+                rows.credible_row(own, MODEL, f"{MODEL} ({drawn.name})", draws, self.level, drawn.converged)
+                for own, (drawn, draws) in zip(self.quantities, columns, strict=True)
+            ]
+        ]
+
+    def tests(self) -> list[list[Tested]]:
+        found: list[list[Tested]] = []
+        for design, estimator, quantity in zip(self.pairs, self.estimators, self.quantities, strict=True):
+            if quantity.null is None and (design.n_groups > 1 or len(design.columns) > 1):
+                self.notes.append(
+                    "It is not known which value means no effect. To test one, pass null_value=."
+                )
+            if quantity.null is None or self.request.blocks:
+                found.append([])
+                continue
+            testing = run_tests(estimator, design, self.statistic, self.contrast, quantity.null, self.request)
+            found.append(testing.tests)
+            self.checks += [f"{quantity.label}. " * (len(self.pairs) > 1) + own for own in testing.checks]
+            self.notes += testing.notes
+        return with_holm(found) if len(found) > 1 else found
+
+    def ranking(self) -> Ranking | None:
+        """Of each group's own statistic, where it has one. The probabilities are for several groups."""
+        first = self.estimators[0]
+        if self.design.n_groups == 1 or not self.whole or first.statistic.n_groups != 1:
+            return None
+        each = bind(self.design, self.statistic, None)
+        if each.group_labels != list(self.design.labels) or each.contrast is not None:
+            return None
+        words = statistic_words.own_words(each), statistic_words.own_units(each, self.units)
+        ranking = Ranking(self.design.labels, each.estimate, *words, each.is_mean)
+        if len(self.pairs) == 1 or self.request.blocks or not first.statistic.takes_weights:
+            return ranking
+        if len(self.models) == 1 and self.models[0].converged and self.models[0].of_groups is not None:
+            return replace(ranking, draws=np.concatenate(self.models[0].of_groups), source=MODEL)
+        return replace(ranking, draws=self._weighted(self.design, None).draws[0], source=BAYESIAN)
 
 
 def _serial_notes(design: Design) -> list[str]:
-    if (
-        not (design.is_plain and design.is_numeric)
-        or design.paired
-        or design.frequency is not None
-        or len(design.columns) > 2
-    ):
+    is_simple = design.is_plain and design.is_numeric and not design.paired and design.frequency is None
+    if not is_simple or len(design.columns) > 2:
         return []
     residuals = [own[-1][1] for own in fitted_to(design, line=len(design.columns) == 2)]
     return serial_doubts(residuals, 'Pass scheme="stationary", or cluster=.')
 
 
-def _adjustment(comparisons: list[_Comparison], level: float) -> list[str]:
-    if len(comparisons) == 1:
-        return []
-    own = percent(round(comparisons[0].quantity.level, 4))
-    return [
-        f"To allow for {len(comparisons)} comparisons, each interval is at the level {own} (Bonferroni), so "
-        f"that together they hold {percent(level)}. P-values are adjusted by Holm's method."
-    ]
+def _adjustment(run: _Comparisons, is_tested: bool) -> str:
+    if len(run.pairs) == 1:
+        return ""
+    how = "the max-T method on the bootstrap's replicates" if run.whole else "Bonferroni's rule"
+    return (
+        f"To allow for {len(run.pairs)} comparisons, each interval is at the level "
+        f"{percent(round(run.level, 4))}, found by {how}, so that together they hold "
+        f"{percent(run.request.level)}." + " P-values are adjusted by Holm's method." * is_tested
+    )
 
 
-def _methods(design: Design, comparisons: list[_Comparison], request: Request) -> str:
-    first, count = comparisons[0], request.n_resamples
-    used = {row["approach"]: row["method"] for row in first.rows}
+def _methods(run: _Comparisons, answers: Sequence[Answer]) -> list[str]:
+    design, request, count = run.design, run.request, f"{run.request.n_resamples:,}"
+    unit, subject = request.unit_of(design), run.quantities[0].estimates
+    if len(answers) > 1:
+        subject = (
+            f"{statistic_words.compared_words(run.estimators[0])}, for each group against {design.labels[0]},"
+        )
     parts = ["group"] * (len(design.blocks) > 1) + ["stratum"] * (design.stratum is not None)
-    within = f" within each {' and '.join(parts)}" if parts else ""
-    also = f" and the {BCA}" * (BCA in used)
-    sentences = [
-        f"We estimated the {wording.joined([found.quantity.estimates for found in comparisons])} from "
-        f"{design.describe()}.",
-        f"{percent(request.level)} confidence intervals come from the {used[DEFAULT]}{also}, with "
-        f"{count:,} resamples of {design.unit_name}s{within}.",
-        f"The {BAYESIAN} has {count + 1:,} draws." if BAYESIAN in used else "",
-        first.model,
-        "Credible intervals are equal-tailed, and their estimates are medians.",
-        f"Tests are two-sided, with {count:,} resamples unless they are exact." if first.tests else "",
-        *_adjustment(comparisons, request.level),
+    drawn = f"{unit} in {wording.blocks_told(run.resampled[0])}" if request.blocks else unit
+    drawn += f" within each {' and '.join(parts)}" * bool(parts)
+    tests = [*dict.fromkeys(test.method.removesuffix(", exact") for own in answers for test in own.tests)]
+    resampled = f" Those that resample have {count} resamples, unless they are exact."
+    models = (
+        f"The {MODEL} ({own.name}; priors: {own.priors}) has {wording.chains_told(own.parts[0])}."
+        for own in run.models
+    )
+    return [
+        f"We estimated the {subject} from {wording.sizes_told(design, unit)}.",
+        *rows.intervals_told(answers, request.level, request.n_resamples, drawn, [*dict.fromkeys(models)]),
+        f"Tests are two-sided: {wording.joined(tests)}.{resampled * (PERMUTATION in tests)}" if tests else "",
+        _adjustment(run, bool(tests)),
     ]
-    return " ".join(filter(None, sentences))
 
 
-def _agreement(
-    design: Design, comparisons: list[_Comparison], told: dict[str, str | None], request: Request
-) -> list[str]:
-    pools = [pool for found in comparisons for pool in found.estimator.design.pools]
+def _reasons(run: _Comparisons) -> list[str]:
+    design, estimators = run.design, [run.whole] if run.whole else run.estimators
     is_raw = design.frame is None and design.frequency is None
-    samples = (
-        [column[:: 1 + len(column) // 20_000] for pool in pools for column in pool.columns] if is_raw else []
+    columns = [column for own in estimators for pool in own.design.pools for column in pool.columns]
+    samples = [column[:: 1 + len(column) // 20_000] for column in columns if is_raw]
+    fewest, unit = min(pool.size for pool in design.layouts), run.request.unit_of(design)
+    reasons = agreement.likely_reasons(
+        samples, fewest, unit, own_priors=run.request.has_priors, ties_matter=not estimators[0].is_mean
     )
-    fewest = min(pool.size for pool in design.layouts)
-    reasons = wording.likely_reasons(
-        samples, fewest, design.unit_name, own_priors=request.has_priors, ties_matter=True
-    )
-    if comparisons[0].model and of_clusters.is_uneven(design):
-        reasons.append(of_clusters.UNEVEN)
-    return wording.agreement(told, reasons)
+    return reasons + [of_clusters.UNEVEN] * (bool(run.models) and of_clusters.is_uneven(design))
 
 
-def _assemble(design: Design, comparisons: list[_Comparison], request: Request) -> Report:
-    first, several = comparisons[0], len(comparisons) > 1
-    request.check_all_placed([found.quantity.name for found in comparisons])
-    rows = [row for found in comparisons for row in found.rows]
-    table = as_table(rows, request.level, request.rope is not None)
-    tests = pd.DataFrame([row for found in comparisons for row in found.tests])
-    title, checks = first.quantity.estimates, first.checks
-    if several:
-        table["adjustment"] = f"Bonferroni, {len(comparisons)} comparisons"
-        title = title.removesuffix(f" ({first.quantity.name})")
-        checks = [f"{found.quantity.name}. {check}" for found in comparisons for check in found.checks]
-    if several and len(tests):
-        families = tests["method"].str.split(",").str[0]
-        tests = tests.assign(
-            unadjusted=tests["pvalue"], pvalue=tests.groupby(families)["pvalue"].transform(_holm)
-        )
-    findings = [_finding(found, request.level) for found in comparisons]
-    judged = {found.quantity.name: (trusted(found.rows), found.null) for found in comparisons}
-    told = {name: wording.disagreement(*own) for name, own in judged.items()}
-    undecided = [name for name, own in judged.items() if wording.is_undecided(*own)]
-    findings[0] = wording.lead(told, undecided) + findings[0]
-    settings = {
-        "statistic": first.estimator.statistic.name,
-        "contrast": None if several else first.estimator.direction,
-        "unit": design.unit_name,
-    }
-    figure = partial(_figure, design, first.estimator, table, first.quantity, first.null)
-    return Report(
-        title=wording.capitalised(title),
-        finding=findings + _adjustment(comparisons, request.level),
-        table=table,
-        tests=tests,
-        agreement=_agreement(design, comparisons, told, request),
-        diagnostics=checks,
-        notes=list(dict.fromkeys([*design.notes, *(note for found in comparisons for note in found.notes)])),
-        methods=_methods(design, comparisons, request),
-        settings=request.settings | settings,
-        figures=[("The data, and each method's estimate and interval.", figure)],
-    )
-
-
-def _figure(
-    design: Design, estimator: Estimator, table: pd.DataFrame, quantity: Quantity, null: float | None
-) -> Any:
-    from bayesresample.display import reports
-
-    design = design.expanded()
-    if estimator.statistic.n_columns == 2 and design.frame is None:
-        own = estimator.design.expanded()
-        raw = partial(reports.draw_scatter, x=own.columns[0], y=own.columns[1], names=own.names)
+def _answers(run: _Comparisons, model: str | None) -> list[Answer]:
+    request = run.request
+    outside.check_placed(request.outside, run.quantities)
+    by_method: list[Sequence[Row | None]] = [run.classical_rows(), *run.bootstrap_rows()]
+    if request.blocks:
+        run.notes.append(wording.only_blocks(run.resampled[0]))
     else:
-        shown = design if design.frame is None else replace(design, columns=(np.full(design.n_rows, "rows"),))
-        samples = [shown.columns[0][rows] for rows in design.group_rows]
-        raw = partial(
-            reports.draw_groups,
-            samples=samples,
-            labels=design.labels,
-            name=design.names[0],
-            paired=design.paired,
-        )
-    return reports.report_figure(raw, table, null, quantity.rope, same_scale=True)
+        by_method += run.bayesian_rows()
+        by_method += run.model_rows(model) if model else []
+    by_method += outside.outside_rows(request.outside, run.quantities, run.level)
+    run.checks += outside.outside_checks(request.outside)
+    gathered = zip(rows.gathered(run.quantities, by_method), run.tests(), strict=True)
+    if not request.blocks:
+        run.notes += [note for own in run.estimators for note in _serial_notes(own.design)]
+    return [replace(answer, tests=tests) for answer, tests in gathered]
+
+
+def report_on_statistic(
+    design: Design, statistic: Any, contrast: str, model: str | None, request: Request
+) -> Report:
+    run = _Comparisons(design, statistic, contrast, request)
+    answers, first = _answers(run, model), run.estimators[0]
+    several, words = len(answers) > 1, statistic_words.compared_words(first)
+    title = f"{words}, against {design.labels[0]}" if several else answers[0].quantity.estimates
+    ranking, reasons = run.ranking(), _reasons(run)
+    if design.stratum is not None and len(design.pools) > 1 and not design.paired and answers[0].tests:
+        is_felt = any(agreement.tests_differ(own, request.level) for own in answers)
+        (reasons if is_felt else run.notes).append(_WITHIN_STRATA)
+    description, view = data_shown(design, run.whole or first, run.units, request)
+    joint = f"The {percent(request.level)} level holds for all {len(answers)} comparisons together."
+    adjustment = f"{'max-T' if run.whole else 'Bonferroni'}, {len(answers)} comparisons" * several
+    settings = {"statistic": first.statistic.name, "contrast": None if several else first.direction}
+    is_omnibus = several and not request.blocks and request.null_value is None
+    study = Study(
+        title=title,
+        level=request.level,
+        main=Topic(title, "Comparison", answers, joint * several, adjustment),
+        further_findings=ranking.finding() if ranking else [],
+        descriptions=[description],
+        data_view=view,
+        groups=ranking,
+        overall_test=overall_test(run.whole) if is_omnibus and run.whole else None,
+        reasons=reasons,
+        checks=run.checks,
+        notes=[*design.notes, *run.notes],
+        methods=_methods(run, answers),
+        settings=request.settings | settings | {"unit": design.unit_name},
+    )
+    return assemble(study)

@@ -1,165 +1,222 @@
-"""The rows of a report's table."""
+"""Each method's answer for each quantity, taken from the public members of its result."""
 
 import math
-import numbers
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesresample.core.diagnostics import Sampling, judge, worst_figures
-from bayesresample.core.intervals import Interval, quantile_and_error
-from bayesresample.core.posterior import Posterior
-from bayesresample.core.variables import scalars
-from bayesresample.errors import InputError
+from bayesresample.core.intervals import Interval, Limit, interval_from, quantile
+from bayesresample.display.text import percent
+from bayesresample.report.quantity import Quantity
+from bayesresample.report.rounding import Rounding
+from bayesresample.report.wording import joined
 
-Row = dict[str, Any]
-DEFAULT, BCA, BAYESIAN, MODEL = "default bootstrap", "BCa bootstrap", "Bayesian bootstrap", "model posterior"
-_COLUMNS = [
-    "quantity",
-    "method",
-    "kind",
-    "estimate",
-    "low",
-    "high",
-    "level",
-    "p_positive",
-    "p_negligible",
-    "estimates",
-    "approach",
-    "converged",
-]
+CLASSICAL, DEFAULT, BCA = "classical", "default bootstrap", "BCa bootstrap"
+BAYESIAN, MODEL, GIVEN = "Bayesian bootstrap", "model posterior", "given posterior"
+UNCONVERGED = "NOT CONVERGED"
+_SPELLINGS = {"bca": "BCa", "bc": "BC", "wilson": "Wilson", "newcombe": "Newcombe"}
+_BY_FORMULA = (f"{DEFAULT} (Wilson)", f"{DEFAULT} (Newcombe)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    approach: str
+    method: str
+    kind: str
+    estimate: float
+    low: float
+    high: float
+    p_positive: float = math.nan
+    p_negligible: float = math.nan
+    converged: bool = True
+    mc_error: float = 0.0
+    more: Mapping[str, Any] = field(default_factory=dict)  # further columns of the table
+
+    def side(self, null: float) -> int:
+        """1 if the interval lies above the null, -1 if below, and 0 if it includes it."""
+        return int(self.low > null) - int(self.high < null)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tested:
+    approach: str
+    method: str
+    null: str
+    statistic: float
+    pvalue: float
+    distribution: str | None = None  # of a classical test's statistic, such as "t(12)"
+    unadjusted: float | None = None
 
 
 @dataclass(frozen=True)
-class Quantity:
-    """One thing that every method estimates."""
+class Answer:
+    """All that the methods say about one quantity."""
 
-    name: str
-    estimates: str
-    level: float  # of each interval, after any adjustment
-    neutral: float | None  # no effect, where that is known
-    rope: tuple[float, float] | None
+    quantity: Quantity
+    rows: Sequence[Row]
+    tests: Sequence[Tested] = ()
 
-    def row(self, approach: str, method: str, estimate: float, interval: Interval) -> Row:
-        return {
-            "quantity": self.name,
-            "approach": approach,
-            "method": method,
-            "kind": interval.kind,
-            "estimate": float(estimate),
-            "low": interval.low,
-            "high": interval.high,
-            "estimates": self.estimates,
-            "converged": True,
-            "mc_error": max(interval.mc_error),
+    @property
+    def trusted(self) -> list[Row]:
+        """The rows that may shape a finding."""
+        return [row for row in self.rows if row.converged]
+
+    @property
+    def leading(self) -> Row:
+        """The row that the finding quotes."""
+        return next((row for row in self.rows if row.approach == DEFAULT), self.rows[0])
+
+    @property
+    def posterior(self) -> Row | None:
+        """The credible row that stands beside it: the model's, or else the Bayesian bootstrap's."""
+        return next((row for row in reversed(self.trusted) if row.approach in (BAYESIAN, MODEL)), None)
+
+    @property
+    def sides(self) -> list[int]:
+        null = self.quantity.null
+        return [] if null is None else [row.side(null) for row in self.trusted]
+
+    @property
+    def rounding(self) -> Rounding:
+        """By the middle one of the intervals' widths. A ratio is the more precise at its lower limit."""
+        errors = []
+        for row in self.trusted or self.rows:
+            is_skewed = self.quantity.is_ratio and 0 < row.low < row.high
+            width = row.low * math.log(row.high / row.low) if is_skewed else row.high - row.low
+            if math.isinf(width):
+                width = 2 * min(row.high - row.estimate, row.estimate - row.low)
+            errors += [width / 4] * (0 < width < math.inf)
+        return Rounding.for_error(float(np.median(errors or 0)), abs(self.leading.estimate))
+
+
+def roundings_of(answers: Sequence[Answer]) -> dict[str, Rounding]:
+    """By name. Quantities on one scale that are about as precise get the same, so that a column lines up."""
+    own = {answer.quantity.name: answer.rounding for answer in answers}
+    by_axis: dict[str, dict[str, int]] = {}
+    for quantity in (answer.quantity for answer in answers):
+        if (place := own[quantity.name].place) is not None and not quantity.is_logged:
+            by_axis.setdefault(quantity.axis, {})[quantity.name] = place
+    for places in by_axis.values():
+        if max(places.values()) - min(places.values()) <= 1:
+            own |= dict.fromkeys(places, own[min(places, key=places.__getitem__)])
+    return own
+
+
+def gathered(quantities: Sequence[Quantity], by_method: Iterable[Sequence[Row | None]]) -> list[Answer]:
+    """From each method's rows, which has one or None for each quantity."""
+    by_quantity = zip(*by_method, strict=True)
+    return [Answer(own, [*filter(None, rows)]) for own, rows in zip(quantities, by_quantity, strict=True)]
+
+
+def interval_row(quantity: Quantity, approach: str, method: str, estimate: float, interval: Interval) -> Row:
+    estimate, low, high = map(float, quantity.reported([estimate, interval.low, interval.high]))
+    numbers: dict[str, Any] = {"estimate": estimate, "low": low, "high": high}
+    return Row(
+        approach=approach, method=method, kind=interval.kind, mc_error=max(interval.mc_error), **numbers
+    )
+
+
+def formula_row(quantity: Quantity, method: str, estimate: float, limit: Limit, level: float) -> Row:
+    return interval_row(quantity, CLASSICAL, method, estimate, interval_from(limit, level, "two-sided", ""))
+
+
+def result_rows(quantities: Sequence[Quantity], result: Any, approach: str, interval: Interval) -> list[Row]:
+    """From a result's interval for all its components. Each says which method it is."""
+    parts = [interval.of(label) for label in interval.low.index] if np.ndim(interval.low) else [interval]
+    estimates, rows = np.ravel(result.estimate), []
+    for quantity, estimate, part in zip(quantities, estimates, parts, strict=True):
+        chosen = ", ".join(filter(None, (_SPELLINGS.get(part.method, part.method), part.detail)))
+        method = approach if approach == BCA else f"{approach} ({chosen})"
+        rows.append(interval_row(quantity, approach, method, estimate, part))
+    return rows
+
+
+def bootstrap_rows(quantities: Sequence[Quantity], result: Any, level: float) -> list[list[Row]]:
+    """Those of the default interval and, unless the rows came in blocks, of BCa."""
+    methods = {DEFAULT: "auto"} | ({BCA: "bca"} if result.block_length is None else {})
+    return [
+        result_rows(quantities, result, approach, result.interval(method, level))
+        for approach, method in methods.items()
+    ]
+
+
+def credible_row(
+    quantity: Quantity, approach: str, method: str, draws: np.ndarray, level: float, converged: bool = True
+) -> Row:
+    ordered = np.sort(draws, axis=None).astype(float)
+    numbers: dict[str, Any] = dict.fromkeys(("low", "estimate", "high"), math.nan)
+    if not np.isnan(ordered[-1]):
+        limits = [quantile(ordered, 0.5 + side * level / 2) for side in (-1, 0, 1)]
+        numbers = dict(zip(numbers, map(float, quantity.reported(limits)), strict=True))
+        values = quantity.reported(ordered)
+        if quantity.neutral is not None:
+            numbers["p_positive"] = float(np.mean(values > quantity.neutral))
+        if quantity.rope:
+            low, high = quantity.rope
+            numbers["p_negligible"] = float(np.mean((low <= values) & (values <= high)))
+    method += f", {UNCONVERGED}" * (not converged)
+    return Row(approach=approach, method=method, kind="credible", converged=converged, **numbers)
+
+
+def credible_rows(
+    quantities: Sequence[Quantity], posterior: Any, approach: str, level: float, title: str = ""
+) -> list[Row]:
+    """From a posterior whose first components are the quantities."""
+    draws, method = np.atleast_3d(posterior.draws), f"{approach} ({title})" if title else approach
+    return [
+        credible_row(quantity, approach, method, draws[..., k], level, posterior.converged)
+        for k, quantity in enumerate(quantities)
+    ]
+
+
+def intervals_told(
+    answers: Sequence[Answer], level: float, n_resamples: int, drawn: str, models: Sequence[str]
+) -> list[str]:
+    """For a methods paragraph: the methods that were run, and no others. ``drawn`` is what was resampled."""
+    rows = [row for answer in answers for row in answer.rows]
+    used = {row.method: row.approach for row in rows}
+    # The default for 0/1 data is the classical formula.
+    used = {method: approach for method, approach in used.items() if method not in _BY_FORMULA}
+    resampled, formulas = (
+        [f"the {method}" for method, approach in used.items() if approach in approaches]
+        for approaches in ((DEFAULT, BCA), (CLASSICAL,))
+    )
+    also = f", and from {joined(formulas)} formula" if formulas else ""
+    also += ", which is the default for 0/1 data" * any(row.method in _BY_FORMULA for row in rows)
+    has_credible = any(row.kind == "credible" for row in rows)
+    return [
+        f"{percent(level)} confidence intervals come from {joined(resampled)}, with {n_resamples:,} "
+        f"resamples of {drawn}{also}.",
+        f"The {BAYESIAN} has {n_resamples + 1:,} draws." * any(row.approach == BAYESIAN for row in rows),
+        *models,
+        "Credible intervals are equal-tailed, and their estimates are medians." * has_credible,
+    ]
+
+
+def as_table(answers: Sequence[Answer], level: float) -> pd.DataFrame:
+    """A row for each quantity and method, with the numbers in full."""
+    has_rope = any(answer.quantity.rope for answer in answers)
+    has_failures = not all(row.converged for answer in answers for row in answer.rows)
+
+    def record(quantity: Quantity, row: Row) -> dict[str, Any]:
+        names = ["method", "kind", "estimate", "low", "high"]
+        numbers = {name: getattr(row, name) for name in names} | {
+            "level": level,
+            "p_positive": row.p_positive,
         }
+        numbers |= {"p_negligible": row.p_negligible} if has_rope else {}
+        about: dict[str, Any] = {"estimates": quantity.estimates, "approach": row.approach}
+        about |= {"converged": row.converged} if has_failures else {}
+        return {"quantity": quantity.name, **numbers, **row.more, **about}
 
-    def resampled(self, approach: str, estimate: float, interval: Interval) -> Row:
-        """A bootstrap row. The default may be a formula, and says which method it is."""
-        chosen = ", ".join(filter(None, (interval.method.replace("bca", "BCa"), interval.detail)))
-        return self.row(
-            approach, approach if approach == BCA else f"{approach} ({chosen})", estimate, interval
-        )
-
-    def credible(self, approach: str, method: str, draws: np.ndarray, converged: bool = True) -> Row:
-        ordered = np.sort(draws, axis=None)
-        (low, _), (middle, _), (high, _) = (
-            quantile_and_error(ordered, 0.5 + side * self.level / 2) for side in (-1, 0, 1)
-        )
-        row = self.row(
-            approach, method, middle, Interval(low, high, self.level, "eti", "credible", (math.nan, math.nan))
-        )
-        if not converged:
-            row |= {"method": f"{method}, NOT CONVERGED", "converged": False}
-        if self.neutral is not None:
-            row["p_positive"] = float(np.mean(ordered > self.neutral))
-        if self.rope:
-            row["p_negligible"] = float(np.mean((self.rope[0] <= ordered) & (ordered <= self.rope[1])))
-        return row
+    return pd.DataFrame([record(answer.quantity, row) for answer in answers for row in answer.rows])
 
 
-def bootstrap_rows(blocks: Mapping[str, Any]) -> dict[str, str]:
-    """The interval method of each. BCa takes the rows for independent."""
-    return {DEFAULT: "auto"} if blocks else {DEFAULT: "auto", BCA: "bca"}
-
-
-def trusted(rows: list[Row]) -> list[Row]:
-    """Those that may shape a finding."""
-    return [row for row in rows if row["converged"]]
-
-
-def as_rope(rope: Any, neutral: float | None, is_ratio: bool = False) -> tuple[float, float] | None:
-    """The negligible range, from its two ends or from a size in either direction."""
-    if rope is None:
-        return None
-    if isinstance(rope, numbers.Real):
-        if neutral is None:
-            raise InputError(
-                "The statistic has no known value of no effect. Give rope=(low, high), or null_value=."
-            )
-        size = float(rope)
-        rope = (neutral / max(size, 1), neutral * size) if is_ratio else (neutral - size, neutral + size)
-    if (
-        np.shape(rope) != (2,)
-        or not all(isinstance(end, numbers.Real) for end in rope)
-        or not rope[0] < rope[1]
-    ):
-        raise InputError(
-            "rope= must be (low, high), a positive size or, for a ratio, a ratio above 1 such as 1.1."
-        )
-    return float(rope[0]), float(rope[1])
-
-
-def as_table(rows: list[Row], level: float, has_rope: bool) -> pd.DataFrame:
-    table = pd.DataFrame(rows).assign(level=level).reindex(columns=_COLUMNS)
-    return table.drop(
-        columns=["p_negligible"] * (not has_rope) + ["converged"] * bool(table["converged"].all())
-    )
-
-
-def outside_draws(posteriors: Any) -> dict[str, Posterior]:
-    """Posteriors from elsewhere, by name: an ArviZ variable, one of our own, or an array of draws."""
-    if posteriors is None:
-        return {}
-    named = (
-        posteriors
-        if isinstance(posteriors, dict)
-        else {getattr(posteriors, "name", None) or "given": posteriors}
-    )
-    found = {}
-    for name, given in named.items():
-        given = getattr(given, "posterior", given)
-        if isinstance(given, Mapping):
-            if len(names := list(getattr(given, "data_vars", given))) != 1:
-                raise InputError(
-                    f"posteriors[{name!r}] has {len(names)} variables. Pass one, as in data.posterior['b']."
-                )
-            given = given[names[0]]
-        extra = set(getattr(given, "dims", ())) - {"chain", "draw", "sample"}
-        draws = np.asarray(getattr(given, "draws", given), dtype=float)
-        if extra or draws.ndim > 2 or draws.size < 20 or not np.isfinite(draws).all():
-            raise InputError(
-                f"posteriors[{name!r}] must be finite draws of one number. Pick a component with .sel()."
-            )
-        variables = scalars(np.atleast_2d(draws), [str(name)])
-        about: dict[str, Any] = {"method": "given", "seed": 0, "heading": str(name), "is_scalar": True}
-        wrapped = Posterior(
-            variables=variables, sampling=Sampling(), verdict=judge(variables, Sampling()), **about
-        )
-        found[str(name)] = given if isinstance(given, Posterior) else wrapped
-    return found
-
-
-def outside_rows(quantity: Quantity, given: Mapping[str, Posterior]) -> tuple[list[Row], list[str]]:
-    """Their rows, and their diagnostics."""
-    rows, checks = [], []
-    for name, posterior in given.items():
-        rows.append(
-            quantity.credible("given posterior", f"posterior: {name}", posterior.draws, posterior.converged)
-        )
-        failed = " It has not converged." * (not posterior.converged)
-        checks.append(f"Posterior {name}: {worst_figures(posterior.diagnostics)}.{failed}")
-    return rows, checks
+def tests_table(tests: Iterable[tuple[str, Tested]]) -> pd.DataFrame:
+    """From each test with the name of its quantity."""
+    names = ("method", "null", "statistic", "pvalue", "unadjusted", "distribution", "approach")
+    records = [{"quantity": own} | {name: getattr(test, name) for name in names} for own, test in tests]
+    return pd.DataFrame(records).dropna(axis=1, how="all")

@@ -122,7 +122,7 @@ def test_the_quasi_poisson_interval_is_scaled_by_the_dispersion():
         smf.glm("y ~ x", table, family=Poisson()).fit(scale="X2", use_t=True, tol=1e-12).conf_int().loc["x"]
     )
     row = row_of(br.compare("y ~ x", table, family="auto", rng=1), "classical")
-    assert row[["low", "high"]].tolist() == approx(theirs.tolist(), rel=1e-6)
+    assert row[["low", "high"]].tolist() == approx(np.exp(theirs).tolist(), rel=1e-6)
 
 
 def test_a_term_for_each_cluster_points_to_the_wild_bootstrap():

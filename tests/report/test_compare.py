@@ -33,6 +33,11 @@ def test_each_row_is_what_its_own_function_gives():
     assert report.tests["pvalue"].tolist() == [
         br.permutation_test(**ENERGY).pvalue,
         br.bootstrap_test(**ENERGY).pvalue,
+        approx(
+            stats.ttest_ind(
+                *(own for _, own in ENERGY["data"].groupby("group")["energy"]), equal_var=False
+            ).pvalue
+        ),
     ]
     assert report.table["kind"].tolist() == ["confidence"] * 3 + ["credible"] * 2
     assert set(report.table["level"]) == {0.9}
@@ -89,17 +94,6 @@ def test_skew_and_few_units_are_named():
     assert re.search("disagree.*few units.*skewed", " ".join(report.agreement))
 
 
-def test_several_groups_are_adjusted_for_their_number():
-    stages = br.datasets.stages()
-    report = br.compare(stages, value="similarity", group="stage", rng=1)
-    alone = br.compare(
-        stages[stages["stage"].isin(["A", "C"])], value="similarity", group="stage", level=1 - 0.05 / 3, rng=1
-    )
-    assert_allclose(report.table.query("quantity == 'C - A'")[["low", "high"]], alone.table[["low", "high"]])
-    tests = report.tests.query("method == 'permutation'").sort_values("unadjusted")
-    assert tests["pvalue"].tolist() == approx(np.maximum.accumulate(tests["unadjusted"] * [3, 2, 1]).tolist())
-
-
 def test_rows_that_would_ignore_the_design_are_left_out_and_say_why():
     report = br.compare(
         br.datasets.two_group_article(), lambda x: x.mean(), value="value", cluster="id", rng=1
@@ -147,7 +141,7 @@ def test_labels_stay_text_in_every_format(tmp_path):
     assert r"=1+1\textless{}b\textgreater{}\textbar{}\$x\_\$" in saved["tex"]
     assert set(pd.read_csv(tmp_path / "report.csv")["quantity"]) == {f"'{first} - {second}"}
     assert json.loads(saved["json"])["table"][0]["quantity"] == f"{first} - {second}"
-    assert f"{first} - {second}" in figure_text(report.plot())
+    assert f"{first} - {second}" in " ".join(" ".join(figure_text(report.plot())).split())
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,9 @@ def test_two_models_are_compared_on_the_same_rows():
     assert (*ours.interval(), ours.interval().method) == approx((*theirs.interval(), "newcombe"))
     gained, lost = ((right[a] & ~right[b]).sum() for a, b in (("guess", "other"), ("other", "guess")))
     report = br.compare(TABLE, "accuracy", **options)
-    assert report.tests["pvalue"].item() == approx(stats.binomtest(gained, gained + lost).pvalue, abs=0.004)
+    assert report.tests["pvalue"].tolist() == approx(
+        [stats.binomtest(gained, gained + lost).pvalue] * 2, abs=0.004
+    )
 
 
 def test_superiority_agrees_with_brunner_and_munzel():

@@ -30,10 +30,11 @@ def assert_like_the_bootstrap(report, quantity=None):
 def test_a_multilevel_formula_is_set_beside_the_bootstrap_by_its_population_averages():
     report = br.compare(lungs(), LUNGS, **QUICK)
     assert_like_the_bootstrap(report, "treat[T.A]")
-    assert np.exp(row(report, "model posterior", "treat[T.A]")["estimate"]) == pytest.approx(3.6, rel=0.08)
+    assert row(report, "model posterior", "treat[T.A]")["estimate"] == pytest.approx(3.6, rel=0.08)
     assert "classical" not in set(report.table["approach"])
     assert "111 clusters" in report.methods
-    assert any("treat[T.A] 2.1" in note for note in report.notes)
+    own = report.parameters.set_index("quantity")["estimate"]
+    assert np.log(own["treat[T.A]"]) == pytest.approx(2.15, abs=0.1)
     assert not any("dropout" in note for note in report.notes)
     plain = br.compare(lungs(), LUNGS.split(" + (")[0], cluster="patient", **QUICK)
     pd.testing.assert_frame_equal(plain.table, report.table)
