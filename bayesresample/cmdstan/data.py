@@ -22,6 +22,7 @@ _LARGEST_INT = 2**31 - 1
 _NUMBER = numbers.Real | decimal.Decimal | np.bool_
 _WRONG_SIZE = re.compile(r"variable name=([\w.]+);.*?dims declared=\((.*?)\); dims found=\((.*?)\)")
 _BROKEN_CONSTRAINT = re.compile(r"_namespace::\w+: ((\w+).*?) \(in (.*?line \d+)")
+_BAD_START = re.compile(r"Exception: \w+_free: (.*?) \(in (.*?line \d+)")
 
 
 def checked_data(data: Any, declared: Declarations) -> dict[str, Any]:
@@ -162,9 +163,18 @@ def refusal(console: str, declared: Declarations) -> InputError | None:
             "that its declaration uses."
         )
     if (found := _BROKEN_CONSTRAINT.search(console)) and found[2] in declared.data:
-        said = re.sub(r"(\d)\.0+\b", r"\1", found[1])
-        hint = " Stan counts from 1, so add 1 to codes that start at 0." * bool(
-            re.search(r" is 0, but must be greater than or equal to 1$", said)
-        )
+        name, said, hint = found[2], _without_zeros(found[1]), ""
+        if said.endswith(" is 0, but must be greater than or equal to 1"):
+            hint = " Stan counts from 1, so add 1 to codes that start at 0."
+        elif "less than" in said and declared.data[name]["type"] == "int" and "[" in said:
+            hint = f" If these are IDs, number them from 1, as pandas.factorize({name})[0] + 1 does."
         return InputError(f"In the data, {said} (in {found[3]}). Correct the value or the declaration.{hint}")
+    if found := _BAD_START.search(console):
+        return InputError(
+            f"initial= breaks the declaration in {found[2]}: {_without_zeros(found[1])}. Start within it."
+        )
     return None
+
+
+def _without_zeros(said: str) -> str:
+    return re.sub(r"(\d)\.0+\b", r"\1", said)

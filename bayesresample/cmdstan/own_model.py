@@ -12,6 +12,7 @@ from stanio import dump_stan_json
 from bayesresample.cmdstan import outputs, steps
 from bayesresample.cmdstan.data import checked_data, checked_starts, refusal
 from bayesresample.cmdstan.declarations import read_declarations
+from bayesresample.cmdstan.result import StanPosterior
 from bayesresample.cmdstan.run import sample_by
 from bayesresample.cmdstan.sources import place_of
 from bayesresample.cmdstan.toolchain import require_toolchain
@@ -19,7 +20,6 @@ from bayesresample.core.checks import check_choice, check_count
 from bayesresample.core.diagnostics import Sampling, frozen_chain, trajectory_doubts, undefined_doubts
 from bayesresample.core.inference_data import MOST_POINTWISE
 from bayesresample.core.parallel import resolve_workers
-from bayesresample.core.posterior import Posterior
 from bayesresample.core.progress import wanted
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.core.variables import Variable
@@ -55,7 +55,7 @@ def sample_stan(
     rng: Rng = None,
     workers: int | None = None,
     progress: bool | None = None,
-) -> Posterior:
+) -> StanPosterior:
     """Sample your own Stan program, and check its data and its chains.
 
     The program is compiled on first use, and again only when it changes. It is code, so take none from
@@ -84,7 +84,7 @@ def sample_stan(
     -------
     Posterior
         Labelled as Stan labels: ``mu``, ``theta[1]``. ``log_lik`` and ``y_rep`` are not in its summary, but
-        in the groups of ``to_arviz()`` that LOO and predictive checks use.
+        serve its ``loo()`` and ``plot("predictive")``, and are in the groups of ``to_arviz()``.
 
     Examples
     --------
@@ -114,7 +114,7 @@ def sample_stan(
         statistics = groups["sample_stats"] = outputs.sampler_statistics(variables, tuning["max_treedepth"])
         notes += [warn(doubt, ConvergenceWarning) for doubt in trajectory_doubts(statistics)]
         sampling = _sampling(tuning, statistics["diverging"].values, frozen_chain(parameters))
-    return Posterior(
+    return StanPosterior(
         variables=groups.pop("posterior"),
         method="stan",
         seed=seed,

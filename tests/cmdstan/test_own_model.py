@@ -1,9 +1,12 @@
 """sample_stan, on the manual's program and on one with every kind of data and output."""
 
+import copy
+import dataclasses
 import decimal
 import json
 import pickle
 import re
+import warnings
 
 import arviz
 import numpy as np
@@ -99,6 +102,26 @@ def test_divergences_and_nan_on_some_draws_are_told():
     assert np.isnan([partly.estimate["root"], partly.probability(above=0)["root"]]).all()
 
 
+def test_loo_and_the_predictive_check_use_the_programs_own_values(schools):
+    with warnings.catch_warnings(action="ignore", category=br.ModelWarning):
+        found = copy.deepcopy(schools).loo()
+    assert found["n_units"] == 8
+    assert -32 < found["elpd"] < -30
+    simulated, data = (line.get_xdata() for line in schools.plot("predictive").axes[1].lines)
+    assert data == Y.mean()
+    assert abs(simulated.mean() - schools.mean["mu"]) < 0.3 * simulated.std()
+    bare = dataclasses.replace(schools, groups={})
+    with pytest.raises(br.InputError, match="Add a vector log_lik"):
+        bare.loo()
+    with pytest.raises(br.InputError, match="add y_rep"):
+        bare.plot("predictive")
+
+
+def test_a_start_outside_its_bounds_is_named():
+    with pytest.raises(br.InputError, match=r"initial= breaks the declaration in .*line 9.* is -3,"):
+        br.sample_stan(PROGRAM, SCHOOLS, initial={"tau": -3})
+
+
 def test_tree_depth_and_starts():
     starts = [{"mu": -50, "tau": 1}, {"mu": 50.0, "z": np.zeros(8)}]
     with pytest.warns(br.ConvergenceWarning) as caught:
@@ -114,6 +137,7 @@ def test_tree_depth_and_starts():
     [
         ({"x": np.ones((2, 3))}, br.InputError, "x has 2 by 3 values, but the program declares 3 by 2"),
         ({"count": [1, 0, 1]}, br.InputError, r"count\[2\] is 0.*'odd_shapes.stan', line 4.*add 1"),
+        ({"count": [1, 308, 1]}, br.InputError, r"count\[2\] is 308.*factorize\(count\)"),
         ({"fault": 2}, br.StanError, r"(?s)log\(0\).*pass initial="),
         ({"fault": 3}, br.StanError, r"index 4 out of range.*\(in 'odd_shapes.stan', line 23"),
     ],
