@@ -87,16 +87,22 @@ def predictions_figure(
     about: pd.Series,
     names: tuple[str, str],
     is_number: bool,
-    points: tuple[np.ndarray, np.ndarray] | None,
+    points: Mapping[str, tuple[np.ndarray, np.ndarray]],
 ) -> Figure:
-    """Each curve has ``x``, ``estimate``, ``low`` and ``high``. ``about`` is a row of the predictions."""
+    """Each curve has ``x``, ``estimate``, ``low`` and ``high``. ``about`` is a row of the predictions.
+
+    Where there are several curves, the ``points`` under a curve's label take its colour.
+    """
     together = " simultaneous" * bool(about.get("simultaneous"))
     heading = f"Predictions with {percent(about['level'])}{together} {about['kind']} intervals"
     warning = None if about.get("converged", True) else "NOT CONVERGED"
     places = pd.Index(pd.concat(own["x"] for own in curves.values()).unique())
     with panels(1, heading, warning=warning) as (figure, (axes,)):
-        if points is not None:
-            draw_scatter(axes, *points, names)
+        for label, (along, outcomes) in points.items():
+            if len(along):
+                draw_scatter(axes, along, outcomes, names)
+                if len(points) > 1:
+                    axes.lines[-1].set_color(style.CYCLE[list(curves).index(label)])
         entries = {}
         for k, (label, own) in enumerate(curves.items()):
             colour = style.CYCLE[k]

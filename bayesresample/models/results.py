@@ -13,6 +13,7 @@ from bayesresample.core.checks import check_choice
 from bayesresample.core.derived import Derived, as_derived
 from bayesresample.core.inference_data import MOST_POINTWISE, check_pointwise
 from bayesresample.core.intervals import Interval, quantile
+from bayesresample.core.loo import leave_one_out
 from bayesresample.core.parallel import Runner, spans
 from bayesresample.core.posterior import Posterior
 from bayesresample.core.result import Estimates
@@ -22,11 +23,11 @@ from bayesresample.models import families
 from bayesresample.models.coefficients import RegressionRun, derived_estimator
 from bayesresample.models.effects import averages
 from bayesresample.models.effects.large import means_near
-from bayesresample.models.effects.question import MOST_MEANS, SCALES, Question, ask
+from bayesresample.models.effects.question import MOST_MEANS, Question, ask, checked_scale
 from bayesresample.models.effects.rows import ChangedRows, InverseLink, averaging_weights
 from bayesresample.models.model import Model
 from bayesresample.models.posterior import pointwise_groups
-from bayesresample.models.predictions import band_figure, new_table, with_predictors
+from bayesresample.models.predictions import band_figure, check_request, new_table, with_predictors
 from bayesresample.models.predictive import (
     check_figure,
     draw_from_prior,
@@ -186,7 +187,7 @@ class Regression(Estimates, Generic[Kind]):
         BootstrapResult, JackknifeResult or Posterior
             Of the same kind as ``result``, labelled by value and group.
         """
-        return self._averages(term, by, at, None, fixed_rows)
+        return self._averages(term, by, at, None, False, fixed_rows)
 
     def effects(
         self,
@@ -195,6 +196,7 @@ class Regression(Estimates, Generic[Kind]):
         scale: str = "difference",
         *,
         at: Mapping[Any, Any] | None = None,
+        interaction: bool = False,
         fixed_rows: bool = False,
     ) -> Kind:
         """Each of the `means` against the reference's, or the average slope of a number.
@@ -206,6 +208,9 @@ class Regression(Estimates, Generic[Kind]):
         scale
             ``"difference"``, ``"ratio"`` or, for a binomial outcome, ``"odds ratio"``. For a slope it is the
             change for one unit.
+        interaction
+            Whether the effect differs: each later group of ``by`` or value of ``at`` is set against the
+            first, as a difference of differences or a ratio of ratios.
         by, at, fixed_rows
             As for `means`.
 
@@ -214,11 +219,13 @@ class Regression(Estimates, Generic[Kind]):
         BootstrapResult, JackknifeResult or Posterior
             Of the same kind as ``result``, with labels such as ``"b - a"`` or ``"b / a, sex = f"``.
         """
-        return self._averages(term, by, at, check_choice("scale", scale, SCALES), fixed_rows)
+        return self._averages(term, by, at, checked_scale(scale), interaction, fixed_rows)
 
-    def _averages(self, term: Any, by: Any, at: Any, scale: str | None, fixed_rows: bool) -> Kind:
+    def _averages(
+        self, term: Any, by: Any, at: Any, scale: str | None, interaction: bool, fixed_rows: bool
+    ) -> Kind:
         weights = averaging_weights(self.model)
-        question = ask(self.model, weights, term, by, at, scale)
+        question = ask(self.model, weights, term, by, at, scale, interaction)
         rows = ChangedRows.of(self.model, question, weights, self._inverse_link)
         averages.check_positive(rows)
         resamples_rows = self._resamples_rows and not fixed_rows
@@ -240,7 +247,7 @@ class Regression(Estimates, Generic[Kind]):
 
     def predict(
         self,
-        data: Any,
+        data: Any = None,
         *,
         method: str = "auto",
         level: float = 0.95,
@@ -253,7 +260,7 @@ class Regression(Estimates, Generic[Kind]):
         Parameters
         ----------
         data
-            A table, or a dict of columns, with the formula's predictors.
+            A table, or a dict of columns, with the formula's predictors. By default, the fitted rows.
         method, level
             Of the intervals.
         scale
@@ -269,11 +276,8 @@ class Regression(Estimates, Generic[Kind]):
         DataFrame
             Each new row's predictors, estimate and interval.
         """
-        check_choice("scale", scale, ("response", "link"))
-        check_choice("kind", kind, ("mean", "observation"))
-        table = new_table(data)
-        if simultaneous and (kind == "observation" or len(table) > MOST_MEANS):
-            raise InputError(f'simultaneous=True is for kind="mean", and up to {MOST_MEANS:,} new rows.')
+        table = new_table(self.model, data)
+        check_request(self.model.family, len(table), scale, kind, simultaneous)
         (x, offset), parts = self.model.new_rows(table), []
         for block in spans(len(x), MOST_MEANS if simultaneous else 500):
             rule = np.pad(x[block], [(0, 0), (0, len(self._components[0]) - x.shape[1])])
@@ -286,11 +290,6 @@ class Regression(Estimates, Generic[Kind]):
         eta = result[numbers].to_numpy() + offset[:, None]
         result[numbers] = eta if scale == "link" else self.model.family.inverse_link(eta)
         if kind == "observation":
-            if scale == "link" or self.model.family.has_trials:
-                raise InputError(
-                    "An interval for one observation needs numbers or counts, on their own scale. Use "
-                    'kind="mean".'
-                )
             result[["low", "high"]] = [self._new_outcomes(*row, level) for row in zip(x, offset, strict=True)]
             result[["method", "kind"]] = "simulation", "prediction"
         return with_predictors(self.model, table, self._flagged(result))
@@ -310,9 +309,9 @@ class Regression(Estimates, Generic[Kind]):
         Returns
         -------
         Figure
-            It has the data too, where the curves allow for all the model's predictors.
+            It has each curve's data too, unless the new rows hold some number still.
         """
-        table = new_table(data)
+        table = new_table(self.model, data)
         return band_figure(
             self.model, table, self.predict(table, **options), x, options.get("scale") == "link"
         )
@@ -467,18 +466,28 @@ class RegressionPosterior(RegressionDraws):
     def _simulate(self, mean: np.ndarray, scale: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self.model.family.simulate(mean, np.ones(1), scale, rng)
 
+    def loo(self) -> pd.Series:
+        """ArviZ's leave-one-out estimate of how well the model predicts one more row.
+
+        Returns
+        -------
+        Series
+            ``elpd`` with its ``se``, ``p_loo``, and ``n_unreliable``: the rows whose Pareto k is too high.
+        """
+        return leave_one_out(self._with_rows().to_tree(), "row", self.result.notes)
+
+    def _with_rows(self) -> Posterior:
+        if self.model.glm.frequency is not None:
+            raise InputError("Pointwise values are of single rows. Fit the rows that frequency= stands for.")
+        check_pointwise(self.result.draws[..., 0].size * len(self.model.glm.y))
+        return replace(self.result, groups=pointwise_groups(self.model, self.result.draws, self.seed))
+
     def to_arviz(self, pointwise: bool | None = None) -> "DataTree":
         """The draws, with each row's log likelihood and predictive draws for LOO and predictive checks.
 
         By default those are left out if there would be over 150 million of each.
         """
         size = self.result.draws[..., 0].size * len(self.model.glm.y)
-        is_table = self.model.glm.frequency is not None
-        if not (pointwise or (pointwise is None and size <= MOST_POINTWISE and not is_table)):
-            return self.result.to_arviz()
-        if is_table:
-            raise InputError("Pointwise values are of single rows. Fit the rows that frequency= stands for.")
-        check_pointwise(size)
-        return replace(
-            self.result, groups=pointwise_groups(self.model, self.result.draws, self.seed)
-        ).to_arviz()
+        if pointwise is None:
+            pointwise = size <= MOST_POINTWISE and self.model.glm.frequency is None
+        return (self._with_rows() if pointwise else self.result).to_arviz()

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from scipy import stats
 from scipy.special import expit
 
 import bayesresample as br
@@ -251,6 +252,49 @@ def test_buckets_carry_the_variation_of_their_rows():
     assert_allclose(own["se"], rows.groupby("arm")["y"].sem(), rtol=0.08)
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_an_interaction_of_effects_is_the_coefficient_of_one(method):
+    linear = br.regression("y ~ arm * sex + x", ROWS, method=method, rng=1)
+    found = linear.effects("arm", by="sex", interaction=True).summary()
+    assert list(found.index) == ["b - a, sex = m against sex = f", "c - a, sex = m against sex = f"]
+    columns = ["estimate", "low", "high"]
+    assert_allclose(found[columns], linear.summary().filter(like=":", axis=0)[columns])
+    counts = br.regression("count ~ sex * x", ROWS, family="poisson", method=method, rng=1)
+    ratio = counts.effects("sex", at={"x": [0, 1]}, scale="ratio", interaction=True)
+    by_hand = counts.derive(lambda b: np.exp(b["sex[T.m]:x"]))
+    assert_allclose([ratio.estimate.item(), ratio.se.item()], [by_hand.estimate, by_hand.se], rtol=1e-5)
+
+
+def test_an_interaction_follows_each_resamples_own_rows():
+    fit = br.regression("y ~ arm * x", ROWS, n_resamples=199, rng=1)
+    plain, changed = (fit.effects("arm", by="sex", interaction=own).replicates for own in (False, True))
+    assert_allclose(changed, plain[:, 2:] - plain[:, :2])
+
+
+@pytest.mark.parametrize("options", [{"cluster": "ward"}, {"frequency": "k", "method": "wild"}])
+def test_by_default_the_fitted_rows_are_predicted_in_their_own_order(options):
+    table = ROWS.assign(x=ROWS["x"].mask(ROWS.index == 3)).set_axis(ROWS.index[::-1])
+    fit = br.regression("y ~ x", table, missing="drop", n_resamples=199, rng=1, **options)
+    assert_frame_equal(fit.predict(), fit.predict(table.dropna()))
+
+
+def test_a_curve_shows_only_the_data_of_its_own_category():
+    fit = br.regression("y ~ arm * x", ROWS, method="jackknife")
+    points, _ = fit.plot_predictions({"arm": "b", "x": [-1, 1]}).axes[0].lines
+    assert_array_equal(points.get_ydata(), ROWS["y"][ROWS["arm"] == "b"])
+    held = br.regression("y ~ w + x", ROWS, method="jackknife").plot_predictions({"w": 1, "x": [-1, 1]})
+    assert len(held.axes[0].lines) == 1
+
+
+def test_loo_of_a_flat_posterior_is_that_of_leaving_each_row_out():
+    x, y = np.column_stack([np.ones(200), ROWS["x"]]), ROWS["y"].to_numpy()
+    hat = x @ np.linalg.pinv(x)
+    residuals, free = y - hat @ y, 1 - np.diag(hat)
+    spread = np.sqrt((residuals @ residuals - residuals**2 / free) / 197 / free)
+    found = br.regression("y ~ x", ROWS, method="posterior", priors="flat", rng=1).loo()
+    assert found["elpd"] == pytest.approx(stats.t.logpdf(residuals / free, 197, 0, spread).sum(), abs=0.2)
+
+
 def test_a_subclass_gives_its_own_means():
     class Doubled(RegressionPosterior):
         def _inverse_link(self, table):
@@ -267,6 +311,11 @@ def test_a_subclass_gives_its_own_means():
         ("arm", {"term": "arms"}, "Did you mean 'arm'"),
         ("arm", {"term": "arm[T.b]"}, "not a predictor"),
         ("arm", {"term": ["arm"]}, "Name one column"),
+        ("arm * sex", {"term": ["arm", "sex"]}, "pass the others in by="),
+        ("arm", {"term": "arm", "scale": "risk ratio"}, 'pass scale="ratio"'),
+        ("arm", {"term": "arm", "interaction": True}, "at least two groups"),
+        ("arm + x", {"term": "arm", "at": {"x": "mean"}}, "holds numbers"),
+        ("arm + log(w)", {"term": "arm", "at": {"w": -1}}, "values given to 'w'"),
         ("arm", {"term": "arm", "by": "sax"}, "Did you mean 'sex'"),
         ("arm", {"term": "arm", "by": "x"}, "200 different numbers"),
         ("arm", {"term": "arm", "by": "gaps"}, "Fill it in"),

@@ -84,9 +84,10 @@ def linear_rule(rows: ChangedRows, resamples_rows: bool, n_components: int) -> D
     if constant.any():
         return None
     if resamples_rows:
-        estimate = _estimate(rows)
-        of_group = (estimate @ matrix).reshape(question.n_groups, -1)[rows.group]
-        if not np.allclose(question.answer(rows.each(estimate)), of_group, rtol=1e-6, atol=0):
+        estimate, plain = _estimate(rows), replace(question, interaction=False)
+        of_groups = np.append(estimate, 1) @ np.add(*map(plain.answer, rows.mean_rows))
+        of_own_group = of_groups.reshape(question.n_groups, -1)[rows.group]
+        if not np.allclose(plain.answer(rows.each(estimate)), of_own_group, rtol=1e-6, atol=0):
             return None
     rule = np.pad(np.transpose(matrix), [(0, 0), (0, n_components - len(matrix))])
     return Derived(question.name, question.labels, rule)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesresample.core.checks import listing, suggestion
+from bayesresample.core.checks import check_choice, listing, suggestion
 from bayesresample.core.columns import as_numbers, find_column, first_offender
 from bayesresample.core.frames import as_pandas
 from bayesresample.display.text import number
@@ -39,6 +39,7 @@ class Question:
     n_levels: int
     scale: str | None  # None for the means themselves
     step: float = 1.0  # for a slope, how far apart its two settings are
+    interaction: bool = False  # whether each later group's or setting's effects are set against the first's
 
     @property
     def is_linear(self) -> bool:
@@ -56,12 +57,27 @@ class Question:
                 levels = (others - reference) / self.step
             elif self.scale is not None:
                 levels = (others / reference) ** (1 / self.step)
+            if self.interaction:
+                levels = (np.subtract if self.is_linear else np.divide)(levels[:, 1:], levels[:, :1])
         return levels.reshape(len(means), -1)
 
 
-def ask(model: Model, weights: np.ndarray, term: Any, by: Any, at: Any, scale: str | None) -> Question:
+def checked_scale(scale: Any) -> str:
+    # By its spelling alone, the nearest choice to these would be the odds ratio.
+    if scale in ("risk ratio", "rate ratio", "relative risk"):
+        raise InputError(f'For a {scale}, pass scale="ratio".')
+    return check_choice("scale", scale, SCALES)
+
+
+def ask(
+    model: Model, weights: np.ndarray, term: Any, by: Any, at: Any, scale: str | None, interaction: bool
+) -> Question:
     """``weights`` are those of the rows in an average."""
     table, fixed = model.rows.table, _checked_values(model, at)
+    if isinstance(term, list | tuple) and len(term) > 1:
+        raise InputError(
+            f"term={term!r} must be one column. For combinations, pass the others in by= or at=."
+        )
     _check_predictor(model, term, "term")
     if scale == "odds ratio" and not model.family.has_trials:
         raise InputError(
@@ -79,12 +95,25 @@ def ask(model: Model, weights: np.ndarray, term: Any, by: Any, at: Any, scale: s
         raise InputError(
             f"That is {count:,} means, and the limit is {MOST_MEANS:,}. Ask for fewer at a time."
         )
-    labels = [
-        ", ".join([name, *_told(own), *_told(point)]) for own in groups for point in grid for name in names
-    ]
+    cells = [[*_told(own), *_told(point)] for own in groups for point in grid]
+    labels = (
+        _interaction_labels(names, cells)
+        if interaction
+        else [", ".join([name, *cell]) for cell in cells for name in names]
+    )
     settings = [point | {term: level} for point in grid for level in levels]
     what = _in_words(model, term, scale, is_slope=np.ndim(levels[0]) > 0)
-    return Question(what, tuple(labels), settings, group, len(groups), len(levels), scale, step)
+    what = f"change in the {what}" if interaction else what
+    return Question(what, tuple(labels), settings, group, len(groups), len(levels), scale, step, interaction)
+
+
+def _interaction_labels(names: Sequence[str], cells: Sequence[Sequence[str]]) -> list[str]:
+    first, *others = map(", ".join, cells)
+    if not others:
+        raise InputError(
+            "interaction=True compares effects. Give at least two groups in by=, or values in at=."
+        )
+    return [f"{name}, {other} against {first}" for other in others for name in names]
 
 
 def _check_predictor(model: Model, name: Any, argument: str) -> None:
@@ -108,6 +137,11 @@ def _checked_values(model: Model, at: Any) -> dict[Any, list[Any]]:
         )
         if not values or np.ndim(values) != 1 or pd.isna(values).any() or len(set(values)) < len(values):
             raise InputError(f"at[{name!r}] must be one value, or a list of different ones.")
+        is_number = model.rows.table[name].dtype.kind in "fiu"
+        if is_number and pd.to_numeric(pd.Series(values, dtype=object), errors="coerce").isna().any():
+            raise InputError(
+                f"at[{name!r}] is {given!r}, but the column holds numbers. Give the numbers themselves."
+            )
     if math.prod(map(len, checked.values())) > MOST_MEANS:
         raise InputError(f"at= has over {MOST_MEANS:,} combinations of values. Ask for fewer at a time.")
     return checked

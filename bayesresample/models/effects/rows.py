@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayesresample.core.checks import listing
 from bayesresample.core.parallel import spans
 from bayesresample.errors import InputError
 from bayesresample.models.effects.question import Question, Setting
@@ -182,5 +183,10 @@ def _changes(model: Model, settings: Sequence[Setting], rows: np.ndarray) -> Ite
     new_rows = model.new_rows if sets_offset else matrices.encoding.new_rows
     own = np.column_stack([matrices.x[rows], (_offset(model) if sets_offset else matrices.offset)[rows]])
     for some in spans(len(settings), _ENCODED_ENTRIES // own.size):
-        new = np.column_stack(new_rows(_changed_table(model, settings[some], rows)))
+        try:
+            new = np.column_stack(new_rows(_changed_table(model, settings[some], rows)))
+        except InputError as error:
+            raise InputError(
+                f"The model cannot predict at the values given to {listing(settings[0])}: {error}"
+            ) from None
         yield from map(sparse.csr_array, new.reshape(-1, *own.shape) - own)

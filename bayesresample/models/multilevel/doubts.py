@@ -11,6 +11,7 @@ from bayesresample.core.checks import listing
 from bayesresample.core.parallel import spans
 from bayesresample.errors import InputError, ModelWarning, warn
 from bayesresample.models.model import Model
+from bayesresample.models.multilevel import scales
 from bayesresample.models.multilevel.fitted import Fitted
 from bayesresample.models.multilevel.groupings import Grouping
 from bayesresample.models.multilevel.target import Target
@@ -34,11 +35,21 @@ def is_row_by_row(model: Model, codes: np.ndarray) -> bool:
 def confounding(model: Model, groupings: Sequence[Grouping], target: Target) -> list[str]:
     """Notes on SDs that rest on their priors. One that only repeats the rows' own noise is refused."""
     doubts = []
+    has_noise = target.is_free[-1] or is_binary_outcome(model)
     intercepts = [own for own in groupings if "Intercept" in own.columns]
-    for own in intercepts:
-        if (target.is_free[-1] or is_binary_outcome(model)) and is_row_by_row(model, own.codes):
+    for own, standard in zip(groupings, target.groupings, strict=True):
+        if own in intercepts and has_noise and is_row_by_row(model, own.codes):
             doubts.append(_single_rows(model, own))
-        elif _is_among_terms(model, own):
+        elif own.width > 1:
+            doubts += _inseparable(model, standard, has_noise)
+        if own not in intercepts:
+            continue
+        if _is_all_or_none(model, own):
+            doubts.append(
+                f"The outcome never varies within a level of {own.name}, so only the priors limit its SD and "
+                "the coefficients. Keep one row of each level, and leave out its term."
+            )
+        if _is_among_terms(model, own):
             doubts.append(
                 f"The terms give each level of {own.name} a coefficient already, so the SD of its intercepts "
                 "comes from the prior, and widens their intervals. Leave out one or the other."
@@ -62,6 +73,47 @@ def _single_rows(model: Model, grouping: Grouping) -> str:
     if is_binary_outcome(model) or (model.family.is_linear and not np.ptp(model.glm.weights)):
         raise InputError(f"{found} its effects cannot be told from the rows' own noise. {remedy}")
     return f"{found} the data barely tell its SD from {model.family.scale_name}. {remedy}"
+
+
+def _is_all_or_none(model: Model, grouping: Grouping) -> bool:
+    y = model.glm.y
+    return bool(model.family.has_trials and np.ptp(y) and not (y % 1).any() and grouping.is_within(y))
+
+
+def _inseparable(model: Model, grouping: Grouping, has_noise: bool) -> list[str]:
+    """A note if different values of a grouping's scales would give its rows the same covariance."""
+    products = _pattern_products(model, grouping)
+    if _is_singular(products[:-1, :-1]):
+        return [
+            f"The data cannot tell apart the SDs and correlations of {grouping.name}, so they rest on the "
+            "priors. Leave out of its term any predictor that does not vary within its levels."
+        ]
+    if has_noise and _is_singular(products):
+        return [
+            f"No level of {grouping.name} has more rows than effects, so only the priors divide the variance "
+            f"between them and the rows' own noise. Let fewer coefficients vary, as in (1 | {grouping.name})."
+        ]
+    return []
+
+
+def _pattern_products(model: Model, grouping: Grouping) -> np.ndarray:
+    """Each variance and covariance adds a pattern to the rows' covariance, and last the noise does.
+
+    These are the patterns' inner products. That of z_a z_b' and z_c z_d' comes from each level's z'z.
+    """
+    glm, z = model.glm, grouping.z
+    mass = glm.mass if glm.family.is_linear else glm.counted(glm.weights > 0)
+    grams = np.array([[np.bincount(grouping.codes, mass * one * other) for other in z.T] for one in z.T])
+    fourth = np.tensordot(grams, grams, (2, 2))
+    a, b = np.array([*((k, k) for k in range(grouping.width)), *scales.correlated_pairs(grouping)]).T
+    among = (fourth[a[:, None], a, b[:, None], b] + fourth[a[:, None], b, b[:, None], a]) / 2
+    with_noise = grams[a, b].sum(axis=1)
+    return np.block([[among, with_noise[:, None]], [with_noise, glm.counted(glm.weights > 0).sum()]])
+
+
+def _is_singular(products: np.ndarray) -> bool:
+    sizes = np.sqrt(np.maximum(np.diag(products), 1e-300))
+    return bool(np.linalg.eigvalsh(products / np.outer(sizes, sizes))[0] < 1e-10)
 
 
 def _is_among_terms(model: Model, grouping: Grouping) -> bool:
@@ -126,8 +178,10 @@ def missing_slopes(fitted: Fitted) -> list[str]:
             ratio = (total(score * within) ** 2).sum() / expected.sum()
             df = expected.sum() ** 2 / (expected**2).sum()
             found += [term] * bool(ratio > 1.5 and special.chdtrc(df, df * ratio) < 0.001)
-    note = (
-        f"The effect of {listing(found)} differs between the levels of {grouping.name}, so its interval is "
-        f"too narrow. Let it vary, with a term such as (x | {grouping.name})."
-    )
-    return [note] * bool(found)
+    if not found:
+        return []
+    columns = " + ".join(map(str, fitted.model.matrices.encoding.sources[found[0]]))
+    return [
+        f"For {listing(found)}, the effect differs between the levels of {grouping.name}, so the interval is "
+        f"too narrow. Let it vary, with a term such as ({columns} | {grouping.name})."
+    ]

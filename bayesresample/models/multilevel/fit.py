@@ -12,6 +12,7 @@ import pandas as pd
 from bayesresample.core import diagnostics
 from bayesresample.core.blas import one_blas_thread
 from bayesresample.core.columns import role_column
+from bayesresample.core.identifiers import check_identifiers
 from bayesresample.core.posterior import Posterior
 from bayesresample.core.progress import announce
 from bayesresample.errors import InputError
@@ -85,6 +86,8 @@ def fit_multilevel(
 ) -> MultilevelPosterior:
     """A number of ``draws`` is used as it is. By default the chains run longer until they converge."""
     groupings = groupings_of(model.formula.right.groups, model.rows)
+    for column, labels in {own.name: own for each in groupings for own in each.levels.levels}.items():
+        notes += check_identifiers(labels, column)
     target, units, prior = make_target(model, groupings, priors)
     settings = _settled(len(model.terms) + len(target.known), target.parts[-1].start, draws, **options)
     notes += doubts.confounding(model, groupings, target)

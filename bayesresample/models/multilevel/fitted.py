@@ -63,6 +63,21 @@ class Fitted:
             @ self.units.to_columns[k].T
         )
 
+    def totals(self, k: int, levels: Any = slice(None)) -> np.ndarray:
+        """As `effects`, plus the coefficients and the effects of the levels that these lie within."""
+        own, terms = self.groupings[k], list(self.model.terms)
+        if lacking := [column for column in own.columns if column not in terms]:
+            raise InputError(
+                f"total=True adds each effect to its coefficient, but the terms lack {listing(lacking)}. "
+                "Write them alike inside and outside the brackets, or use predict."
+            )
+        total = self.effects(k, levels) + self.coefficients[:, :, None, list(map(terms.index, own.columns))]
+        for j, outer in enumerate(self.groupings):
+            if j != k and own.is_within(outer.codes):
+                effects = self.effects(j, own.of_levels(outer.codes)[levels])
+                total += effects @ np.equal.outer(outer.columns, own.columns)
+        return total
+
     def outcome_eta(self, standard_eta: np.ndarray) -> np.ndarray:
         return self.units.eta_origin + self.units.of_eta * standard_eta
 
@@ -83,16 +98,23 @@ class Fitted:
 
     def effect_variables(self, slowest_only: bool = False) -> dict[str, Variable]:
         """One for each varying column. Checking every level's would take longer than sampling them."""
-        variables = {}
+        variables: dict[str, Variable] = {}
         for k, grouping in enumerate(self.groupings):
             levels = np.arange(len(grouping.levels))
             if slowest_only and len(levels) > CHECKED_LEVELS:
                 lags = autocorrelation(self.sampled.effects[..., self.target.parts[k]])
                 levels = np.sort(np.argsort(lags.reshape(len(levels), -1).max(axis=1))[-CHECKED_LEVELS:])
-            draws, coords = self.effects(k, levels), {grouping.level_name: _storable(grouping.labels[levels])}
-            for a, column in enumerate(grouping.columns):
-                variables[f"{column} | {grouping.name}"] = Variable(draws[..., a], coords, listed=False)
+            variables |= self.level_variables(k, self.effects(k, levels), levels, listed=False)
         return variables
+
+    def level_variables(self, k: int, draws: np.ndarray, levels: Any, *, listed: bool) -> dict[str, Variable]:
+        """From draws (chain, draw, level, column) of these levels of grouping k."""
+        own = self.groupings[k]
+        coords = {own.level_name: _storable(own.labels[levels])}
+        return {
+            f"{column} | {own.name}": Variable(draws[..., a], coords, listed)
+            for a, column in enumerate(own.columns)
+        }
 
     def cluster_coords(self, k: int) -> dict[str, np.ndarray]:
         return {self.groupings[k].level_name: _storable(self.groupings[k].labels)}

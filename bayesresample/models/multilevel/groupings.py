@@ -60,11 +60,15 @@ class Grouping:
         starts = np.arange(0, places.size + 1, self.width)
         return sparse.csr_array((self.z.ravel(), places.ravel(), starts), (len(places), self.size))
 
+    def of_levels(self, values: np.ndarray) -> np.ndarray:
+        """For each level, the value on one of its rows."""
+        found = np.empty(len(self.levels), values.dtype)
+        found[self.codes] = values
+        return found
+
     def is_within(self, codes: np.ndarray) -> bool:
         """Whether each level's rows all have one of these codes."""
-        outer = np.empty(len(self.levels), codes.dtype)
-        outer[self.codes] = codes
-        return bool((outer[self.codes] == codes).all())
+        return bool((self.of_levels(codes)[self.codes] == codes).all())
 
     def new_z(self, table: pd.DataFrame) -> np.ndarray:
         return np.hstack([encoding.new_rows(table)[0] for encoding in self.encodings])
@@ -77,8 +81,18 @@ class Grouping:
                     f"{name!r} is {first_offender(table[name], absent)} of the new rows. For a new level "
                     "give it any new label."
                 )
-        codes = [codes_among(table[name], own) for name, own in zip(self.by, self.levels.levels, strict=True)]
+        codes = [
+            _codes_among(table[name], own) for name, own in zip(self.by, self.levels.levels, strict=True)
+        ]
         return pd.MultiIndex.from_arrays(self.levels.codes).get_indexer(pd.MultiIndex.from_arrays(codes))
+
+
+def _codes_among(column: pd.Series, labels: pd.Index) -> np.ndarray:
+    """A date finds its level whether either is held as text, a date or a time stamp."""
+    if labels.inferred_type in ("date", "datetime64") and not pd.api.types.is_numeric_dtype(column):
+        days = pd.to_datetime(column.astype(object), errors="coerce", format="ISO8601")
+        return pd.DatetimeIndex(labels).get_indexer(days)
+    return codes_among(column, labels)
 
 
 def groupings_of(terms: Sequence[GroupTerm], rows: Rows) -> list[Grouping]:

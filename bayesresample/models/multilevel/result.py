@@ -18,14 +18,13 @@ from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.core.variables import Variable
 from bayesresample.errors import InputError
 from bayesresample.files import PathLike
-from bayesresample.models.effects.question import MOST_MEANS
 from bayesresample.models.effects.rows import InverseLink
 from bayesresample.models.multilevel import doubts, population
 from bayesresample.models.multilevel.clusters import cluster_log_likelihood
 from bayesresample.models.multilevel.fitted import Fitted
 from bayesresample.models.multilevel.prediction import NewRows
 from bayesresample.models.posterior import groups_of_rows
-from bayesresample.models.predictions import new_table, with_predictors
+from bayesresample.models.predictions import check_request, new_table, with_predictors
 from bayesresample.models.predictive import checked_rows, draw_from_prior
 from bayesresample.models.results import RegressionPosterior
 
@@ -85,7 +84,7 @@ class MultilevelPosterior(RegressionPosterior):
         return pd.DataFrame(numbers).assign(level=level, method="eti", kind="credible")
 
     def group_effects(
-        self, grouping: Any = None, *, method: str = "auto", level: float = 0.95
+        self, grouping: Any = None, *, total: bool = False, method: str = "auto", level: float = 0.95
     ) -> pd.DataFrame:
         """How far each level lies from the coefficients, on their scale.
 
@@ -93,27 +92,68 @@ class MultilevelPosterior(RegressionPosterior):
         ----------
         grouping
             What follows the bar, such as ``"school"`` or ``"school:class"``. A lone one needs no name.
+        total
+            Give each level's own coefficients: its effects, plus the terms' coefficients, plus the effects
+            of any levels that it is nested in.
         method, level
             Of the intervals.
 
         Returns
         -------
         DataFrame
-            Indexed by level, with a block of rows for each varying ``term``. The draws are in `to_arviz`.
+            Indexed by level, with a block of rows for each varying ``term``. `group_posterior` has the draws.
         """
         fitted, k = self._fitted, self._fitted.find(grouping, "grouping")
         own, count = fitted.groupings[k], fitted.sampled.count
+        draws = fitted.totals if total else fitted.effects
         parts = [
-            self._table(fitted.effects(k, levels).reshape(count, -1), method, level)
+            self._table(draws(k, levels).reshape(count, -1), method, level)
             for levels in spans(len(own.levels), _AT_ONCE // (count * own.width))
         ]
         table = pd.concat(parts).set_axis(own.labels.repeat(own.width))
         table.insert(0, "term", np.tile(own.columns, len(own.levels)))
         return self._flagged(pd.concat([table.iloc[a :: own.width] for a in range(own.width)]))
 
+    def group_posterior(
+        self, grouping: Any = None, term: str | None = None, *, total: bool = False
+    ) -> Posterior:
+        """What `group_effects` lists, as a posterior that can be plotted, reported and asked about.
+
+        Parameters
+        ----------
+        grouping, total
+            As for `group_effects`.
+        term
+            One of the varying terms, such as ``"Intercept"``. By default, all of them.
+
+        Returns
+        -------
+        Posterior
+            With a variable for each varying term, and labels such as ``Days | Subject[308]``.
+        """
+        fitted, k = self._fitted, self._fitted.find(grouping, "grouping")
+        own = fitted.groupings[k]
+        if (size := own.size * fitted.sampled.count) > MOST_POINTWISE:
+            raise InputError(
+                f"{own.name} has {size:,} draws of effects, and the limit is {MOST_POINTWISE:,}. Use "
+                "group_effects, or fit with fewer draws."
+            )
+        draws = fitted.totals(k) if total else fitted.effects(k)
+        variables = fitted.level_variables(k, draws, slice(None), listed=True)
+        if term is not None:
+            name = f"{check_choice('term', term, own.columns)} | {own.name}"
+            variables = {name: variables[name]}
+        return replace(
+            self.result,
+            variables=variables,
+            heading=f"{self.result.heading}: {'coefficients' if total else 'effects'} of each {own.name}",
+            notes=list(self.result.notes),
+            source=self.result,
+        )
+
     def predict(
         self,
-        data: Any,
+        data: Any = None,
         *,
         method: str = "auto",
         level: float = 0.95,
@@ -129,7 +169,7 @@ class MultilevelPosterior(RegressionPosterior):
         Parameters
         ----------
         data
-            A table, or a dict of columns, with the formula's predictors.
+            A table, or a dict of columns, with the formula's predictors. By default, the fitted rows.
         method, level, scale, kind, simultaneous
             As for any regression.
 
@@ -139,13 +179,8 @@ class MultilevelPosterior(RegressionPosterior):
             Each new row's predictors, estimate and interval, and whether each grouping's level was
             ``"known"``, ``"new"`` or the ``"average"``.
         """
-        table, family = new_table(data), self.model.family
-        check_choice("scale", scale, ("response", "link"))
-        is_observation = check_choice("kind", kind, ("mean", "observation")) == "observation"
-        if is_observation and (scale == "link" or family.has_trials or simultaneous):
-            raise InputError('kind="observation" is for numbers or counts on their own scale, one at a time.')
-        if simultaneous and len(table) > MOST_MEANS:
-            raise InputError(f"simultaneous=True is for up to {MOST_MEANS:,} new rows.")
+        table, family = new_table(self.model, data), self.model.family
+        check_request(family, len(table), scale, kind, simultaneous)
         rng, parts = child_generator(self.seed, Purpose.NEW_LEVELS), []
         rows = NewRows.of(self._fitted, table, rng)
         for block in spans(
@@ -154,14 +189,14 @@ class MultilevelPosterior(RegressionPosterior):
             eta, open_variance = rows.eta(block)
             means = eta if scale == "link" else family.average(eta, open_variance)
             parts.append(self._table(means, method, level, simultaneous).drop(columns="se"))
-            if is_observation:
+            if kind == "observation":
                 outcomes = self._table(rows.outcomes(eta, open_variance, rng), "eti", level)
                 limits = {end: outcomes[end].to_numpy() for end in ("low", "high")}
                 parts[-1] = parts[-1].assign(**limits, method="simulation", kind="prediction")
         found = pd.concat(parts).set_axis(table.index).assign(**rows.treatment())
         return with_predictors(self.model, table, self._flagged(found))
 
-    def _averages(self, term: Any, by: Any, at: Any, scale: str | None, fixed_rows: bool) -> Posterior:
+    def _averages(self, term: Any, by: Any, *others: Any) -> Posterior:
         asked, terms = by if isinstance(by, list | tuple) else [by], self.model.matrices.encoding.sources
         for own in self._fitted.groupings:
             if own.name in asked and not any(own.name in columns for columns in terms.values()):
@@ -169,7 +204,7 @@ class MultilevelPosterior(RegressionPosterior):
                     f"Means and effects are averages over all levels of {own.name}, so they cannot be by it. "
                     "For each level's own, use predict or group_effects."
                 )
-        return super()._averages(term, by, at, scale, fixed_rows)
+        return super()._averages(term, by, *others)
 
     def _inverse_link(self, table: pd.DataFrame) -> InverseLink:
         groupings, family, p = self._fitted.groupings, self.model.family, len(self.model.terms)

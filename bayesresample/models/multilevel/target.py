@@ -142,8 +142,9 @@ def _consecutive(sizes: Sequence[int]) -> list[slice]:
 def make_target(model: Model, groupings: Sequence[Grouping], priors: Any) -> tuple[Target, Units, Prior]:
     """A Gaussian outcome is put in units of what the terms leave of it, with weights that average 1."""
     glm, is_linear = model.glm, model.family.is_linear
-    given = dict(priors) if isinstance(priors, Mapping) else {}
-    prior = make_prior(model, priors, [name for own in groupings for name in scales.scale_names(own)])
+    names = [name for own in groupings for name in scales.scale_names(own)]
+    given = _respelt(priors, names) if isinstance(priors, Mapping) else {}
+    prior = make_prior(model, given or priors, names)
     origin, unit, weight = glm.constant(glm.mass), 1.0, 1.0
     if is_linear:
         check_inexact(glm)
@@ -177,6 +178,12 @@ def make_target(model: Model, groupings: Sequence[Grouping], priors: Any) -> tup
     )
     to_terms = unit * glm.to_terms @ to_basis
     return target, Units(glm.to_terms @ origin, to_terms, to_columns, unit, eta_origin, scale_unit), prior
+
+
+def _respelt(priors: Mapping[Any, Any], names: Sequence[str]) -> dict[Any, Any]:
+    """As in a formula, the spaces in a name such as ``sd(x | g)`` do not matter."""
+    known = {name.replace(" ", ""): name for name in names if name not in priors}
+    return {known.pop(str(key).replace(" ", ""), key): prior for key, prior in priors.items()}
 
 
 def _triangle_priors(

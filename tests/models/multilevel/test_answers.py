@@ -60,6 +60,39 @@ def test_group_effects_are_the_shrunken_ones_that_the_scales_imply():
     assert ((hdi["high"] - hdi["low"]) / found["se"]).between(3, 3.5).all()
 
 
+def test_a_levels_own_coefficients_can_be_listed_and_asked_about():
+    fit = sleep_fit()
+    draws, totals = draws_of(fit), fit.group_posterior(total=True)
+    slopes = draws["Days"][:, None] + draws["Days | Subject"]
+    np.testing.assert_allclose(numbers(fit.group_effects(total=True))[18:], limits(slopes))
+    np.testing.assert_allclose(numbers(totals.summary())[18:], limits(slopes))
+    np.testing.assert_allclose(numbers(fit.group_posterior().summary()), numbers(fit.group_effects()))
+    gap = totals.derive({"Days | Subject[308]": 1, "Days | Subject[309]": -1})
+    np.testing.assert_allclose(gap.draws.ravel(), slopes[:, 0] - slopes[:, 1])
+    assert "Days | Subject[335]" in figure_text(totals.plot("intervals"))
+    assert len(br.compare(fit.group_posterior("Subject", "Days")).table) == 18
+    with pytest.raises(br.InputError, match="terms lack 'Days'"):
+        br.regression("Reaction ~ (Days | Subject)", sleep(), rng=1).group_effects(total=True)
+
+
+def test_a_nested_levels_total_is_its_prediction():
+    table = simulated("gaussian", [6] * 12).assign(school=lambda rows: rows["g"] % 4)
+    fit = br.regression("y ~ x + (x | school) + (1 | g) + (1 | h)", table, rng=1)
+    predicted = fit.predict(table[["school", "g"]].drop_duplicates().assign(x=0))
+    np.testing.assert_allclose(numbers(fit.group_effects("g", total=True)), numbers(predicted), atol=1e-12)
+
+
+def test_the_fitted_rows_are_predicted_and_drawn_by_level():
+    fit, table = sleep_fit(), sleep()
+    pd.testing.assert_frame_equal(fit.predict(), fit.predict(table))
+    # There are more subjects here than days, but an ID is no number to draw along.
+    axes = fit.plot_predictions(table[(table["Subject"] <= 310) & (table["Days"] < 2)]).axes[0]
+    points, curves = axes.lines[:3], axes.lines[3:]
+    assert axes.get_xlabel() == "Days"
+    np.testing.assert_array_equal(points[1].get_ydata(), table["Reaction"][table["Subject"] == 309])
+    assert [own.get_color() for own in points] == [own.get_color() for own in curves]
+
+
 def test_predictions_for_known_new_and_average_levels():
     fit = sleep_fit()
     draws = draws_of(fit)

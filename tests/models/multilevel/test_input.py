@@ -9,6 +9,7 @@ from bayesresample.models.multilevel import fit as fitting
 from tests.models.multilevel.tables import SLEEP, simulated, sleep, sleep_fit
 
 TABLE = simulated("gaussian", [6] * 10).assign(row=np.arange(60), one="a", twin=lambda rows: rows["g"] + 100)
+TABLE = TABLE.assign(pair=TABLE["row"] // 2, trio=TABLE["row"] // 3)
 
 
 def assert_close(first, second, terms=slice(None)):
@@ -98,7 +99,7 @@ def test_weights_are_precisions_and_one_of_zero_leaves_its_row_out():
 
 
 def test_priors_that_are_given_are_in_the_users_units():
-    priors = {"sd(Days | Subject)": 0.01, "cor(Intercept, Days | Subject)": 50, "Days": (3, 0.001)}
+    priors = {"sd(Days|Subject)": 0.01, "cor(Intercept, Days | Subject)": 50, "Days": (3, 0.001)}
     fit = br.regression(SLEEP, sleep(), priors=priors, rng=1)
     assert fit.estimate["Days"] == pytest.approx(3, abs=0.001)
     assert fit.mean["sd(Days | Subject)"] == pytest.approx(0.01 * np.sqrt(2 / np.pi), rel=0.08)
@@ -168,6 +169,10 @@ def test_missing_labels_and_unknown_groupings_are_named():
         ("y ~ factor(g) + (1 | g)", {}, "a coefficient already"),
         ("y ~ x + (1 | g) + (1 | twin)", {}, "group the rows alike"),
         ("y ~ x + (1 | row)", {"weights": 1 + TABLE["h"]}, "meta-analysis"),
+        ("y ~ x + (I(g %% 2) | g)", {}, "does not vary within its levels"),
+        ("y ~ x + (I(row %% 2) | pair)", {}, "more rows than effects"),
+        ("y ~ x + (factor(row %% 3) | trio)", {"weights": 1 + TABLE["row"] % 3}, "more rows than effects"),
+        ("g > 4 ~ x + (1 | g)", {"family": "binomial"}, "never varies within a level"),
         ("round(exp(x + 2)) ~ (1 | g)", {"family": "poisson"}, "negative_binomial"),
     ],
 )
@@ -177,9 +182,51 @@ def test_doubtful_models_warn(formula, options, message):
     assert any(message in note for note in fit.notes)
 
 
+@pytest.mark.parametrize(
+    ("terms", "options"),
+    [
+        ("(I(g %% 2) || g)", {}),
+        ("(x | pair)", {}),  # as the pairs differ in x
+        ("(I(row %% 2) | pair)", {"priors": {"sigma": (0.5, 0)}}),
+        ("(I(row %% 2) | trio)", {}),
+    ],
+)
+def test_scales_that_the_data_can_tell_apart_raise_no_doubt(terms, options):
+    assert not br.regression(f"y ~ x + {terms}", TABLE, rng=1, **options).notes
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [("S0 ", "both 'S0', 'S0 '"), ("\xa0S0", "count as two"), (" ", "blank"), ("", "blank")],
+)
+def test_slips_in_the_labels_are_refused(slip, message):
+    labels = ("S" + TABLE["g"].astype(str)).mask(TABLE["row"] == 0, slip)
+    for column in (labels, labels.astype("category")):
+        with pytest.raises(br.InputError, match=message):
+            br.regression("y ~ x + (1 | h:g)", TABLE.assign(g=column))
+
+
+def test_a_number_beside_its_text_is_refused_and_capitals_are_noted():
+    with pytest.raises(br.InputError, match="count as two"):
+        br.regression("y ~ x + (1 | g)", TABLE.assign(g=["0", *TABLE["g"][1:]]))
+    with pytest.warns(br.ReliabilityWarning, match="'A', 'a' differ only by case"):
+        fit = br.regression("y ~ (1 | g)", TABLE.assign(g=np.repeat(list("Aabcdefghi"), 6)), rng=1)
+    assert len(fit.group_effects()) == 10
+
+
+@pytest.mark.parametrize("held_as", [pd.Timestamp, lambda day: pd.Timestamp(day).date()])
+def test_a_date_finds_its_level_however_it_is_held(held_as):
+    fit = br.regression("y ~ (1 | g)", TABLE.assign(g=[held_as(f"2020-01-1{g}") for g in TABLE["g"]]), rng=1)
+    day = pd.Timestamp("2020-01-13")
+    found = fit.predict({"g": [day, day.date(), "2020-01-13", "2020-02-01", "some day"]})
+    assert list(found["g level"]) == ["known"] * 3 + ["new"] * 2
+    assert (found["estimate"][:3] == fit.predict().loc[18, "estimate"]).all()
+
+
 def test_slopes_that_vary_are_noted_where_the_model_denies_them():
     (note,) = br.regression("Reaction ~ Days", sleep(), method="posterior", cluster="Subject", rng=1).notes
-    assert "'Days' differs between the levels of Subject" in note
+    assert "For 'Days', the effect differs between the levels of Subject" in note
+    assert "(Days | Subject)" in note
     assert not br.regression(
         "y ~ x + (1 | g)", simulated("poisson", [20] * 30), family="poisson", rng=1
     ).notes
