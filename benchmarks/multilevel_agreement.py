@@ -3,8 +3,10 @@
     python -m benchmarks.multilevel_agreement [name ...]
     python -m benchmarks.multilevel_agreement --refit-peers
 
-The peers' fits are kept in tests/data/multilevel.json, which the second command writes again in about an
-hour. A gap is the largest distance of a peer's estimate from our median, in our posterior SDs. lme4 gives the
+The peers' fits are kept in tests/data/multilevel.json, which the second command writes again in about a
+quarter of an hour. InstEval is too slow for rstanarm and for Stan.
+
+A gap is the largest distance of a peer's estimate from our median, in our posterior SDs. lme4 gives the
 peak of a likelihood and rstanarm has other priors, so some gap is due, most of all for an SD of few levels.
 SE is the range of our terms' SDs over the peer's. The last column is the largest distance between the
 engines' means in Monte Carlo SEs, over all that the summary lists. Past 4 it is a miss.
@@ -13,6 +15,7 @@ engines' means in Monte Carlo SEs, over all that the summary lists. Past 4 it is
 import json
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,13 +26,14 @@ import bayesresample as br
 from benchmarks import multilevel_peers as peers
 
 STORED = Path(__file__).parent.parent / "tests" / "data" / "multilevel.json"
-_SHORT = {"InstEval": (2, 500)}  # chains and iterations, where the usual ones would take hours
+_LARGE = "InstEval"
 
 
 def refit_peers() -> None:
     found = {
         name: case._asdict()
-        | {"lme4": peers.lme4(case), "rstanarm": peers.rstanarm(case, *_SHORT.get(name, ()))}
+        | {"lme4": peers.lme4(case)}
+        | ({} if name == _LARGE else {"rstanarm": peers.rstanarm(case)})
         for name, case in peers.CASES.items()
     }
     STORED.write_text(
@@ -56,12 +60,12 @@ def main(names: list[str]) -> None:
     print("| Data | lme4: terms | scales | SE | rstanarm: terms | scales | SE | Engines |")
     for name in names or peers.CASES:
         case = peers.CASES[name]
-        gibbs, stan = (
-            br.regression(case.formula, case.table(), family=case.family, engine=engine, rng=1)
-            for engine in ("gibbs", "stan")
-        )
-        cells = [beside(gibbs, stored[name][peer]) for peer in ("lme4", "rstanarm")]
-        print(f"| {name} | {' | '.join(cells)} | {between_engines(gibbs, stan)} |", flush=True)
+        fit = partial(br.regression, case.formula, case.table(), family=case.family, rng=1)
+        gibbs = fit()
+        cells = [beside(gibbs, stored[name]["lme4"])]
+        if name != _LARGE:
+            cells += [beside(gibbs, stored[name]["rstanarm"]), between_engines(gibbs, fit(engine="stan"))]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Whether multilevel posteriors are calibrated, and whether their intervals cover with few clusters.
 
     python -m benchmarks.multilevel_calibration ranks [repetitions] [engine]
-    python -m benchmarks.multilevel_calibration coverage [repetitions]
+    python -m benchmarks.multilevel_calibration coverage [repetitions] [row ...]
 
 Ranks: simulation-based calibration (Talts and others, 2018). Parameters are drawn from the priors and data
 from them, for ``y ~ x + (x | g) + (1 | h)`` with 6 very uneven levels of g crossed with 3 of h. Each true
@@ -10,7 +10,8 @@ for the worst of the parameters and two effects, times their number. Below 0.01 
 
 Coverage: half of the clusters are treated, and all settings are the defaults. Even clusters have 8 rows and
 an SD of 0.3, and uneven ones 2 to 30 rows and an SD of 1.5. The last rows are of `compare`'s model posterior
-for the difference between the population's means, with half the repetitions. Below 93% it is a miss.
+for the difference between the population's means, with half the repetitions. Rows count from 0. Below 93% it
+is a miss, though chance alone puts a true 95% there one time in twenty with 300 repetitions.
 """
 
 import sys
@@ -116,12 +117,12 @@ def covers(family: str, by_report: bool, *design, rng: np.random.Generator) -> b
     return interval.low < EFFECT < interval.high
 
 
-def coverage(repetitions: int) -> None:
+def coverage(repetitions: int, chosen: list[int]) -> None:
     designs = [(n, is_uneven) for is_uneven in (False, True) for n in (6, 12, 30)]
     print("| |", " | ".join(f"{n} {'uneven' if is_uneven else 'even'}" for n, is_uneven in designs), "|")
     rows = [(family, False) for family in FAMILIES] + [(family, True) for family in FAMILIES[:2]]
-    for k, (family, by_report) in enumerate(rows):
-        cells = []
+    for k in chosen or range(len(rows)):
+        (family, by_report), cells = rows[k], []
         for j, design in enumerate(designs):
             rngs = (np.random.default_rng([k, j, each]) for each in range(repetitions // (1 + by_report)))
             share = np.mean([covers(family, by_report, *design, rng=rng) for rng in rngs])
@@ -131,5 +132,8 @@ def coverage(repetitions: int) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", br.ReliabilityWarning)
-    study, count, chosen = sys.argv[1:] + ["ranks", "1000", "gibbs"][len(sys.argv) - 1 :]
-    calibration(int(count), chosen) if study == "ranks" else coverage(int(count))
+    study, count, *chosen = sys.argv[1:] + ["ranks", "1000"][len(sys.argv) - 1 :]
+    if study == "ranks":
+        calibration(int(count), chosen[0] if chosen else "gibbs")
+    else:
+        coverage(int(count), list(map(int, chosen)))

@@ -44,7 +44,7 @@ CASES = {
     "respiratory": Case(
         "geepack",
         "respiratory",
-        "outcome ~ treat + baseline + age + sex + center + (1 | center:id)",
+        "outcome ~ treat + baseline + age + sex + factor(center) + (1 | center:id)",
         "binomial",
     ),
     "VerbAgg": Case(
@@ -87,8 +87,7 @@ if (arguments[4] == "lme4") {
                 scales = as.list(scales))
 } else {
   suppressMessages(library(rstanarm))
-  options <- list(formula, rows, seed = 1, refresh = 0, cores = 1,
-                  chains = as.integer(arguments[5]), iter = as.integer(arguments[6]))
+  options <- list(formula, rows, seed = 1, refresh = 0, cores = 1)
   options$family <- if (family == "negative_binomial") neg_binomial_2() else get(family)()
   seconds <- cpu(fit <- do.call(stan_glmer, options))
   draws <- as.matrix(fit)
@@ -150,9 +149,9 @@ def lme4(case: Case) -> dict:
     return _run(["Rscript"], _R, case, "lme4")
 
 
-def rstanarm(case: Case, chains: int = 4, iterations: int = 2000) -> dict:
+def rstanarm(case: Case) -> dict:
     """As `lme4`, with posterior medians and SDs, and the smallest bulk ESS."""
-    return _run(["Rscript"], _R, case, "rstanarm", chains, iterations)
+    return _run(["Rscript"], _R, case, "rstanarm")
 
 
 def bambi(case: Case, seed: int = 1) -> dict:
