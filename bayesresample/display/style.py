@@ -76,7 +76,7 @@ def plain_log_ticks(axis: Axis) -> None:
     """Round numbers such as 0.5 and 2 on a logarithmic axis, once its limits are set."""
     low, high = axis.get_view_interval()
     if high < 8 * low:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     else:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=8))
     axis.set_major_formatter("{x:g}")

@@ -29,6 +29,7 @@ _HEADINGS = {
     "ess_tail": "Tail ESS",
 }
 _ON_THE_SCALE = ("estimate", "se", "model_se", "bias", "mean", "median", "corrected")
+_LAST = ("kind", "null")
 _NOT_PRINTED = (
     "high",
     "band_high",
@@ -154,7 +155,8 @@ def printed(
         **(headings or {}),
     }
     columns = []
-    for name in table.columns.drop(list(_NOT_PRINTED), errors="ignore"):
+    # On a narrow screen, words are what may scroll out of sight.
+    for name in sorted(table.columns.drop(list(_NOT_PRINTED), errors="ignore"), key=_LAST.__contains__):
         cells = _cells(table, name, each)
         if name == "quantity":
             cells = [(labels or {}).get(cell, cell) for cell in cells]

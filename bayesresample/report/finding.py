@@ -73,10 +73,10 @@ def _verdicts(answers: Sequence[Answer]) -> str:
 def _of_several(
     answers: Sequence[Answer], roundings: Mapping[str, Rounding], level: float, joint: bool
 ) -> list[str]:
-    """Where there are many, the clearest get a sentence."""
+    """Where there are many, those that show an effect get a sentence."""
     told = answers
     if len(answers) > _MOST_SENTENCES:
-        told = ([own for own in answers if own.sides and all(own.sides)] or answers)[:_MOST_SENTENCES]
+        told = ([own for own in answers if any(own.sides)] or answers)[:_MOST_SENTENCES]
     sentences = [estimate_told(own, roundings[own.quantity.name], level, joint) for own in told]
     return [*sentences, *filter(None, [_verdicts(answers)])]
 

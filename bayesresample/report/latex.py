@@ -27,9 +27,11 @@ _PREAMBLE = r"""\documentclass{article}
 \usepackage[%sT1]{fontenc}
 \usepackage[margin=2cm]{geometry}
 \usepackage{amsmath,amssymb,array,booktabs,lmodern,longtable,parskip%s}
-\setlength{\LTcapwidth}{\linewidth}
+\AtBeginDocument{\setlength{\LTcapwidth}{\textwidth}}
 \setlength{\tabcolsep}{4pt}
 \emergencystretch=3em"""
+# A long table would leave its heading behind at the foot of a page.
+_ROOM = r"\ifdim\dimexpr\pagegoal-\pagetotal<16\baselineskip\newpage\fi"
 _CHARACTERS_PER_LINE = 120  # in a table's small type
 _COLUMN = r">{\ragged%s\arraybackslash}p{\dimexpr%.3f\linewidth-2\tabcolsep}"
 
@@ -62,7 +64,7 @@ def _width(column: PrintedColumn, most: int) -> float:
     words = [len(word) for cell in (column.heading, *column.cells) for word in cell.split()]
     return (
         max(
-            longest if column.is_number else min(longest, most), *words, min(len(column.heading), most) / 2, 1
+            longest if column.is_number else min(longest, most), *words, min(len(column.heading), most / 2), 1
         )
         * 1.05
         + 2.5
@@ -105,6 +107,7 @@ def _part(part: Part) -> str:
 def document(text: Text) -> str:
     blocks = [rf"\section*{{{escaped(text.title)}}}", *map(escaped, text.finding)]
     for heading, parts in text.without_pictures().sections.items():
+        blocks += [_ROOM] * isinstance(parts[0], PrintedTable)
         blocks += [rf"\subsection*{{{heading}}}", *map(_part, parts)]
     body = "\n\n".join(blocks)
     preamble = _PREAMBLE % ("T2A," * bool(_CYRILLIC.search(body)), ",CJKutf8" * bool(_CJK.search(body)))

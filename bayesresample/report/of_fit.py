@@ -22,6 +22,7 @@ def report_on_fit(fit: Any, request: Request) -> Report:
         title=fit.model.title,
         level=request.level,
         main=Topic(words.subject, "Term", answers, words.remark),
+        further_findings=words.cautions,
         effects=effects,
         descriptions=words.descriptions(),
         data_view=words.fit_view(),

@@ -68,7 +68,12 @@ def _of_regression(study: Study, fit: Any, words: ModelWords) -> Study:
     name = words.subject + " and other parameters" * (len(fit.labels) > len(words.model.terms))
     main = replace(study.main, name=name, remark=remark)
     return replace(
-        study, main=main, effects=effects, descriptions=words.descriptions(), notes=study.notes + notes
+        study,
+        main=main,
+        further_findings=words.cautions * fit.converged,
+        effects=effects,
+        descriptions=words.descriptions(),
+        notes=study.notes + notes,
     )
 
 

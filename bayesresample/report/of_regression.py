@@ -243,13 +243,14 @@ def _methods(fits: _Fits, answers: Sequence[Answer], request: Request) -> list[s
     drawn = f"{unit} in {wording.blocks_told(fits.resampled)}" if request.blocks else unit
     drawn += " within each stratum" * (model.design.stratum is not None)
     models = [
-        f"The {_label(own)} posterior ({own.remarks[-1].lower()}) has {wording.chains_told(own)}."
+        f"The {wording.in_prose(_label(own))} posterior ({own.remarks[-1].lower()}) has "
+        f"{wording.chains_told(own)}."
         + f" It is of {own.model.formula.text}, averaged over the group effects, and the other methods leave "
         "out the group terms." * _is_multilevel(own)
         for own in fits.posteriors
     ]
     return [
-        f"We fitted the {model.title} to {wording.sizes_told(model.design, unit)}.",
+        f"We fitted the {wording.in_prose(model.title)} to {wording.sizes_told(model.design, unit)}.",
         *rows.intervals_told(answers, request.level, request.n_resamples, drawn, models),
         "Average effects keep the observed rows fixed, as the model's posterior does."
         * (not model.family.is_linear and any(own.converged for own in fits.posteriors[-1:])),
@@ -277,6 +278,7 @@ def report_on_regression(
         title=model.title,
         level=request.level,
         main=Topic(words.subject, "Term", answers, words.remark),
+        further_findings=words.cautions,
         effects=effects,
         parameters=_parameters(fits, request),
         descriptions=words.descriptions(),

@@ -306,7 +306,7 @@ def report_on_statistic(
         is_felt = any(agreement.tests_differ(own, request.level) for own in answers)
         (reasons if is_felt else run.notes).append(_WITHIN_STRATA)
     description, view = data_shown(design, run.whole or first, run.units, request)
-    joint = f"The {percent(request.level)} level holds for all {len(answers)} comparisons together."
+    joint = f"The {percent(request.level)} level holds for the {len(answers)} comparisons together."
     adjustment = f"{'max-T' if run.whole else 'Bonferroni'}, {len(answers)} comparisons" * several
     settings = {"statistic": first.statistic.name, "contrast": None if several else first.direction}
     is_omnibus = several and not request.blocks and request.null_value is None

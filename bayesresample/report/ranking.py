@@ -46,7 +46,8 @@ class Ranking:
             return []
         table = self.table.set_index("group")
         high, low = (
-            f"{own.idxmax()} ({chance(own.max())})" for own in (table["p_highest"], table["p_lowest"])
+            f"{own.idxmax()} (probability {chance(own.max())})"
+            for own in (table["p_highest"], table["p_lowest"])
         )
         return [
             f"By the {self.source}, the {self.words} is most probably highest for {high}, "

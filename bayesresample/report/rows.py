@@ -84,8 +84,9 @@ class Answer:
         """By the middle one of the intervals' widths. A ratio is the more precise at its lower limit."""
         errors = []
         for row in self.trusted or self.rows:
-            is_skewed = self.quantity.is_ratio and 0 < row.low < row.high
-            width = row.low * math.log(row.high / row.low) if is_skewed else row.high - row.low
+            width = row.high - row.low
+            if self.quantity.is_ratio and 0 < row.low < row.high:
+                width = max(row.low, row.estimate / 10) * math.log(row.high / row.low)
             if math.isinf(width):
                 width = 2 * min(row.high - row.estimate, row.estimate - row.low)
             errors += [width / 4] * (0 < width < math.inf)
@@ -95,13 +96,14 @@ class Answer:
 def roundings_of(answers: Sequence[Answer]) -> dict[str, Rounding]:
     """By name. Quantities on one scale that are about as precise get the same, so that a column lines up."""
     own = {answer.quantity.name: answer.rounding for answer in answers}
-    by_axis: dict[str, dict[str, int]] = {}
+    by_axis: dict[tuple[str, bool], dict[str, int]] = {}
     for quantity in (answer.quantity for answer in answers):
-        if (place := own[quantity.name].place) is not None and not quantity.is_logged:
-            by_axis.setdefault(quantity.axis, {})[quantity.name] = place
-    for places in by_axis.values():
+        if (place := own[quantity.name].place) is not None:
+            by_axis.setdefault((quantity.axis, quantity.is_ratio), {})[quantity.name] = place
+    for (_, is_ratio), places in by_axis.items():
         if max(places.values()) - min(places.values()) <= 1:
-            own |= dict.fromkeys(places, own[min(places, key=places.__getitem__)])
+            # Ratios were rounded for their lower limits, and so have a digit to spare.
+            own |= dict.fromkeys(places, own[(max if is_ratio else min)(places, key=places.__getitem__)])
     return own
 
 

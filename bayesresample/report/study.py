@@ -195,6 +195,9 @@ def assemble(study: Study) -> Report:
     opening = (
         finding.finding(main.answers, study.level, main.is_joint) if study.finding is None else study.finding
     )
+    if study.effects and study.finding is None and len(study.effects.answers) == 1:
+        (effect,) = study.effects.answers
+        opening = [*opening, finding.estimate_told(effect, effect.rounding, study.level)]
     return Report(
         title=capitalised(study.title),
         finding=[*opening, *study.further_findings],

@@ -25,10 +25,11 @@ from bayesresample.report.description import (
 from bayesresample.report.figures import DataView
 from bayesresample.report.quantity import Quantity, as_rope
 from bayesresample.report.request import Request
-from bayesresample.report.wording import capitalised, with_units
+from bayesresample.report.wording import capitalised, joined, with_units
 
 INTERCEPT = "Intercept"
 _MOST_DESCRIBED = 30
+_CALL = re.compile(r"\w\w\(")
 _LEVEL = re.compile(r"(?P<variable>.*)\[T\.(?P<level>.*)\]")
 
 
@@ -59,7 +60,10 @@ class ModelWords:
 
     @cached_property
     def units(self) -> dict[str, str]:
-        return self.request.units_by_name([self.model.outcome_name], self.model.formula.columns)
+        """A column's units are not those of its logarithm, or of another function of it."""
+        formula, name = self.model.formula, self.model.outcome_name
+        outcomes = formula.outcome_columns if _CALL.search(name) else [name]
+        return self.request.units_by_name(outcomes, [name, *formula.columns])
 
     @property
     def outcome(self) -> str:
@@ -80,17 +84,28 @@ class ModelWords:
         """What all the terms' estimates are."""
         return f"{self.kind}s" if len(self.model.terms) > 1 else self.quantities[0].estimates
 
+    def _is_interaction(self, term: str) -> bool:
+        return len(self.model.matrices.encoding.sources[term]) > 1 and ":" in term
+
+    @property
+    def cautions(self) -> list[str]:
+        """Without which the finding would mislead."""
+        caution = (
+            "A term that is also in an interaction holds where its partners are 0, or at their reference."
+        )
+        return [caution] * any(map(self._is_interaction, self.model.terms))
+
     @property
     def remark(self) -> str:
         """On how to read the estimates."""
-        sources = self.model.matrices.encoding.sources
         told = [f"A number's {self.kind} is for a rise of one unit."] * (None in self.predictors.values())
-        if any(len(names) > 1 for names in sources.values()):
-            told.append("A part of an interaction holds where the other parts are 0, or at their reference.")
-        if not self.model.family.is_linear and INTERCEPT in sources and len(sources) > 1:
+        baselines = [self._label(term) for term in self.model.terms if self._is_baseline(term)]
+        if baselines and self.predictors and not self.model.family.is_linear:
             what = self.kind.removesuffix(" ratio")
-            told.append(f"The intercept is no ratio, but the {what} where all the other terms are 0.")
-        return " ".join(told)
+            told.append(
+                f"For {joined(baselines, 4)} it is no ratio, but the {what} where all other terms are 0."
+            )
+        return " ".join(told + self.cautions)
 
     def level_label(self, name: Any, level: Any) -> str:
         levels = self.predictors[name] or [None]
@@ -112,21 +127,29 @@ class ModelWords:
         if any(self.predictors[name] is None for name in names) or not names:
             per = self.units.get(term) or f"unit of {label}"
             own, axis = f"{own} per {per}" if own and names else own, f"Coefficient of {label}"
-        return Quantity(
-            name=term, label=label, estimates=f"coefficient of {label}", axis=with_units(axis, own), units=own
-        )
+        estimates = "intercept" if term == INTERCEPT else f"coefficient of {label}"
+        return Quantity(name=term, label=label, estimates=estimates, axis=with_units(axis, own), units=own)
+
+    def _is_baseline(self, term: str) -> bool:
+        """Whether a term is a level of the outcome and no comparison, as all a factor's are in y ~ 0 + g."""
+        names = self.model.matrices.encoding.sources[term]
+        is_level = all(self.predictors[name] for name in names) and term.endswith("]") and "[T." not in term
+        return term == INTERCEPT or (is_level and INTERCEPT not in self.model.terms)
 
     def _ratio(self, term: str) -> Quantity:
         label = with_units(self._label(term), self.units.get(term))
         is_number = term in self.predictors and self.predictors[term] is None
         estimates = f"{self.kind} {'per unit of' if is_number else 'for'} {label}"
-        axis = f"{capitalised(self.kind)} of {self.outcome}"
-        if term == INTERCEPT:
+        axis = f"{self.kind} of {self.outcome}"
+        if self._is_baseline(term):
+            axis = axis.replace(" ratio", "", 1)
             estimates = (
-                "baseline " * bool(self.predictors) + f"{self.kind.removesuffix(' ratio')} of {self.outcome}"
+                f"{axis} for {label}" if term != INTERCEPT else "baseline " * bool(self.predictors) + axis
             )
-            axis = capitalised(estimates)
-        return Quantity(name=term, label=label, estimates=estimates, axis=axis, is_ratio=True, is_logged=True)
+        elif self._is_interaction(term):
+            estimates = f"interaction {estimates}"
+        about: dict[str, Any] = {"is_ratio": True, "is_logged": True}
+        return Quantity(name=term, label=label, estimates=estimates, axis=capitalised(axis), **about)
 
     @cached_property
     def quantities(self) -> list[Quantity]:

@@ -1,5 +1,6 @@
 """Phrases that several kinds of report use."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,13 @@ _MOST_SIZES = 4
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def in_prose(text: str) -> str:
+    """Of text that starts with a family's name, which programs spell in lower case."""
+    return re.sub(
+        r"^(multilevel )?(gaussian|poisson)", lambda name: f"{name[1] or ''}{name[2].title()}", text
+    )
 
 
 def joined(words: Sequence[str], most: int = 12) -> str:

@@ -62,7 +62,7 @@ def bind(design: Design, statistic: Any, contrast: str | None = "auto") -> Estim
         if chosen.n_columns == 2 and one_column:
             design = design.side_by_side()
         elif chosen.n_columns == 1 and within_pairs and design.frame is None:
-            design = _numeric(design, chosen).differences()
+            design = (design if known else _numeric(design, chosen)).differences()
     contrast = "difference" if contrast == "auto" else contrast
     _check_shape(design, chosen, contrast)
     estimator = Estimator(design, chosen, contrast)
