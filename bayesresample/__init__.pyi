@@ -35,6 +35,7 @@ from .samplers.markov import hastings as hastings
 from .samplers.markov import metropolis as metropolis
 from .samplers.simulation import monte_carlo as monte_carlo
 from .tables.read import read_table as read_table
+from .timeseries.fit import series as series
 from .timeseries.fit import two_group_series as two_group_series
 from .timeseries.result import SeriesFit as SeriesFit
 from .version import __version__ as __version__

@@ -13,7 +13,7 @@ from bayesresample.timeseries.result import SeriesFit
 _READERS: dict[str, Callable[..., Posterior | SeriesFit]] = {
     Posterior.KIND: Posterior.from_tree,
     FinitePosterior.KIND: FinitePosterior.from_tree,
-    "two_group_series": storage.from_tree,
+    storage.KIND: SeriesFit.from_tree,
 }
 
 

@@ -1,10 +1,10 @@
-"""Simulation-based calibration of the time-series model.
+"""Simulation-based calibration of the time-series models.
 
-    python -m benchmarks.series_calibration [--engine gibbs] [--simulations 2000] [--subjects]
+    python -m benchmarks.series_calibration [--engine gibbs] [--design pairs] [--simulations 1000]
 
 Parameters are drawn from the prior, and data from them. If an engine samples the posterior, each true
 value's rank among its draws is uniform (Talts, Betancourt, Simpson, Vehtari and Gelman, 2018). The
-simulator here shares no code with the engines.
+simulators share no code with the engines.
 """
 
 import argparse
@@ -16,8 +16,9 @@ import pandas as pd
 from scipy import stats
 
 import bayesresample as br
+from benchmarks import series_dense as dense
 
-TIMES = np.array([0.0, 1.0, 1.7, 3.0, 4.0, 6.5, 7.5, 8.2])
+TIMES = np.array([0.0, 1.0, 1.7, 3.0, 5.5, 6.2])
 PRIORS = {
     "sigma_obs": 1.0,
     "sigma_trend": 0.5,
@@ -27,76 +28,98 @@ PRIORS = {
     "slope": 1.0,
     "difference": 1.0,
 }
-SUBJECT_PRIORS = {f"sigma_subject_{part}": 1.0 for part in ("level", "slope", "walk", "bend")}
-DRIFT_PRIOR = {"sigma_drift": 2.0}
+# The groups of each subject. The pairs have two sets of linked groups, a baseline and covariates.
+DESIGNS = {
+    "article": [(0,)] * 3 + [(1,)] * 2,
+    "rows": [(0,)] * 3 + [(1,)] * 2 + [(2,)] * 2,
+    "subjects": [(0,)] * 4 + [(1,)] * 3,
+    "pairs": [(0, 1)] * 3 + [(1,)] + [(2,)] * 3,
+}
 KEPT, THIN, BINS = 99, 4, 10
 FALSE_ALARM_RATE = 0.001
 
 
-def subject_covariance(scales: dict, times: np.ndarray = TIMES) -> np.ndarray:
-    x = (times - times[0]) / np.ptp(times)
-    early, late = np.minimum.outer(x, x), np.maximum.outer(x, x)
-    shapes = (np.ones_like(early), early * late, early, early**2 * (3 * late - early) / 2)
-    return sum(scales[name] ** 2 * shape for name, shape in zip(SUBJECT_PRIORS, shapes, strict=True))
+def priors_of(design: str) -> dict:
+    words = {"subjects": ["subject"], "pairs": ["subject", "shared"]}.get(design, [])
+    general = {"sigma_drift": 0.7} | {f"sigma_{word}_{part}": 0.7 for word in words for part in dense.PARTS}
+    return (
+        PRIORS
+        | ({} if design == "article" else general)
+        | ({"coefficient": 1.0} if design == "pairs" else {})
+    )
 
 
-def drift_terms(gap: np.ndarray) -> np.ndarray:
-    """The drift at a scale of one is this matrix times standard normal draws."""
-    x = np.append(0, np.cumsum(gap)) / gap.sum()
-    return np.maximum(np.subtract.outer(x, x[:-1]), 0) * np.sqrt([1, *(1.5 * (x[2:] - x[:-2]))])
+def _layout(design: str, rng: np.random.Generator) -> pd.DataFrame:
+    """Empty cells, repeated rows, a time that all groups lack, and a subject who drops out."""
+    tracks = [(subject, group) for subject, groups in enumerate(DESIGNS[design]) for group in groups]
+    rows = pd.DataFrame(
+        [(*track, t) for track in tracks for t in range(len(TIMES))], columns=["id", "group", "t"]
+    )
+    repeats = rng.choice([0, 1, 2], len(rows), p=[0.3, 0.6, 0.1])
+    repeats[rows["t"].isin([0, 1, 4])] = 1
+    repeats[(rows["t"] == 2) | ((rows["id"] == 1) & (rows["t"] > 1))] = 0
+    return rows.loc[rows.index.repeat(repeats)].reset_index(drop=True)
 
 
-def simulate(rng: np.random.Generator, subjects: bool) -> tuple[pd.DataFrame, dict]:
-    """Uneven times, unequal groups, empty cells, and one time that both groups lack."""
-    truth = {name: abs(rng.normal(0, PRIORS[name])) for name in PRIORS if name.startswith("sigma")}
-    gap = np.diff(TIMES) / np.median(np.diff(TIMES))
-    turns = rng.normal(0, truth["sigma_trend"] * np.sqrt((gap[:-1] + gap[1:]) / 2))
-    slope = np.cumsum([rng.normal(0, PRIORS["slope"]), *turns])
-    steps = truth["sigma_difference"] * gap * rng.standard_cauchy(len(gap))
-    truth["trend"] = np.cumsum([rng.normal(PRIORS["level_mean"], PRIORS["level"]), *(slope * gap)])
-    truth["difference"] = np.cumsum([rng.normal(0, PRIORS["difference"]), *steps])
-    if subjects:
-        truth |= {name: abs(rng.normal(0, sd)) for name, sd in (SUBJECT_PRIORS | DRIFT_PRIOR).items()}
-        truth["drift"] = truth["sigma_drift"] * drift_terms(gap) @ rng.normal(size=len(gap))
-        truth["difference"] += truth["drift"]
-    position, group = np.tile(np.arange(len(TIMES)), 5), np.repeat([0, 0, 0, 1, 1], len(TIMES))
-    value = rng.normal(truth["trend"][position] + group * truth["difference"][position], truth["sigma_obs"])
-    value[(position == 4) | ((rng.random(len(value)) < 0.4) & (position != 1) & (position != 6))] = np.nan
-    value[0] = rng.normal(truth["trend"][0], truth["sigma_obs"])
-    if subjects:
-        value += rng.multivariate_normal(np.zeros(len(TIMES)), subject_covariance(truth), 5).ravel()
-        value[2 * len(TIMES) + 2 : 3 * len(TIMES)] = np.nan  # One subject drops out.
-    table = {"time": TIMES[position], "group": group, "id": np.repeat(range(5), len(TIMES)), "value": value}
-    return pd.DataFrame(table), truth
+def _article_truth(rng: np.random.Generator) -> tuple[dict, np.ndarray]:
+    truth = {name: abs(rng.normal(0, sd)) for name, sd in PRIORS.items() if name.startswith("sigma")}
+    trend = PRIORS["level_mean"] + dense.trend_terms(TIMES, PRIORS, truth["sigma_trend"]) @ rng.normal(
+        size=len(TIMES)
+    )
+    steps = truth["sigma_difference"] * dense.gaps_of(TIMES) * rng.standard_cauchy(len(TIMES) - 1)
+    return truth, np.array([trend, trend + np.cumsum([rng.normal(0, PRIORS["difference"]), *steps])])
 
 
-def quantities(values: dict) -> dict:
-    """What is ranked: every parameter, and the steps and the second curve, which test their dependence."""
-    curves = {name: values[name] for name in ("trend", "difference")}
-    curves |= {"step": np.diff(values["difference"]), "second": values["trend"] + values["difference"]}
-    curves |= {"drift": values["drift"][..., 1:]} if "drift" in values else {}
-    scalars = {name: value for name, value in values.items() if name.startswith("sigma")}
-    return scalars | {f"{name}[{t}]": c[..., t] for name, c in curves.items() for t in range(c.shape[-1])}
+def simulate(design: str, rng: np.random.Generator) -> tuple[pd.DataFrame, dict]:
+    rows, priors = _layout(design, rng), priors_of(design)
+    subject, group, position = rows.to_numpy().T
+    if design == "article":
+        truth, means = _article_truth(rng)
+        value = rng.normal(means[group, position], truth["sigma_obs"])
+    else:
+        truth = dense.draw_parameters(TIMES, group.max() + 1, priors, rng)
+        means = dense.draw_means(TIMES, group.max() + 1, int(design == "pairs"), priors, truth, rng)
+        covariance = dense.row_covariance(TIMES, truth, position, group, subject)
+        value = means[group, position] + np.linalg.cholesky(covariance) @ rng.normal(size=len(rows))
+    if design == "pairs":
+        age = rng.normal(size=subject.max() + 1)
+        rows["age"] = (age - age.mean())[subject]
+        truth["coefficient"] = rng.normal(0, priors["coefficient"] / rows["age"].std(ddof=0), 1)
+        value += truth["coefficient"] * rows["age"].to_numpy()
+    truth |= {"trend": means[0], "difference": np.squeeze(means[1:] - means[0])}
+    no_value = pd.DataFrame({"time": [TIMES[2]], "group": [0]})
+    return pd.concat([rows.assign(time=TIMES[position], value=value), no_value], ignore_index=True), truth
 
 
-def ranks(engine: str, simulations: int, seed: int = 0, subjects: bool = False) -> pd.DataFrame:
+def fit_of(design: str, table: pd.DataFrame, **options) -> br.SeriesFit:
+    options = {"time": "time", "value": "value", "group": "group", "priors": priors_of(design)} | options
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", br.ReliabilityWarning)
+        if design == "article":
+            return br.two_group_series(table, subject=None, model="article", **options)
+        if design == "pairs":
+            options |= {"baseline": TIMES[0], "adjust": "age"}
+        return br.series(table, subject=None if design == "rows" else "id", **options)
+
+
+def quantities(draw: dict) -> dict:
+    """What is ranked: every parameter, and the steps and the other curves, which test their dependence."""
+    derived = {"step": np.diff(draw["difference"]), "others": draw["trend"] + draw["difference"]}
+    return {
+        f"{name}[{k}]": own
+        for name, values in (draw | derived).items()
+        for k, own in enumerate(np.ravel(values))
+    }
+
+
+def ranks(engine: str, design: str, simulations: int, seed: int = 0) -> pd.DataFrame:
     rows = []
     for rng in np.random.default_rng(seed).spawn(simulations):
-        table, truth = simulate(rng, subjects)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", br.ReliabilityWarning)
-            fit = br.two_group_series(
-                table,
-                **{name: name for name in ("time", "value", "group")},
-                subject="id" if subjects else None,
-                engine=engine,
-                priors=PRIORS | (SUBJECT_PRIORS | DRIFT_PRIOR if subjects else {}),
-                chains=1,
-                draws=KEPT * THIN,
-                rng=rng,
-            )
-        draws = quantities({name: values[0, ::THIN] for name, values in fit.draws.items()})
-        rows.append({name: int(np.sum(draws[name] < value)) for name, value in quantities(truth).items()})
+        table, truth = simulate(design, rng)
+        drawn = fit_of(design, table, engine=engine, chains=1, draws=KEPT * THIN, warmup=200, rng=rng).draws
+        kept = [{name: values[0, k] for name, values in drawn.items()} for k in range(0, KEPT * THIN, THIN)]
+        draws, true = pd.DataFrame(map(quantities, kept)), pd.Series(quantities(truth))
+        rows.append((draws < true[draws.columns]).sum()[draws.std() > 0])
     return pd.DataFrame(rows)
 
 
@@ -109,13 +132,15 @@ def adjusted_pvalue(table: pd.DataFrame) -> float:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", choices=["gibbs", "stan"], nargs="+", default=["gibbs", "stan"])
-    parser.add_argument("--simulations", type=int, default=2000)
-    parser.add_argument("--subjects", action="store_true")
-    options = parser.parse_args()
-    pvalues = {
-        engine: adjusted_pvalue(ranks(engine, options.simulations, subjects=options.subjects))
-        for engine in options.engine
-    }
-    for engine, pvalue in pvalues.items():
-        print(f"{engine}: {options.simulations} simulations, adjusted p = {pvalue:.3f}")
-    sys.exit(int(min(pvalues.values()) < FALSE_ALARM_RATE))
+    parser.add_argument("--design", choices=DESIGNS, nargs="+", default=list(DESIGNS))
+    parser.add_argument("--simulations", type=int, default=1000)
+    options, failed = parser.parse_args(), False
+    for engine in options.engine:
+        for design in options.design:
+            pvalue = adjusted_pvalue(ranks(engine, design, options.simulations))
+            failed |= pvalue < FALSE_ALARM_RATE
+            print(
+                f"{engine}, {design}: {options.simulations} simulations, adjusted p = {pvalue:.3f}",
+                flush=True,
+            )
+    sys.exit(int(failed))

@@ -18,16 +18,13 @@ functions {
 data {
   int<lower=3> T;
   vector<lower=0>[T - 1] gap;           // from each time to the next, in median gaps
-  array[2] vector<lower=0>[T] count;    // rows at each time: both groups, then the second group
+  array[2] vector<lower=0>[T] rows_at;  // rows at each time: both groups, then the second group
   array[2] vector[T] total;             // sums of the same rows
   real<lower=0> sum_of_squares;         // of all rows
   vector<lower=0>[3] scale_prior;       // half-normal SDs of sigma_obs, sigma_trend, sigma_difference
   vector<lower=0>[3] start_prior;       // normal SDs of the first level, slope and difference
   real level_mean;                      // prior mean of the first level
   real<lower=0> noise_floor;            // keeps the posterior proper when the curves can fit exactly
-}
-transformed data {
-  real N = sum(count[1]);
 }
 parameters {
   real<lower=noise_floor> sigma_obs;
@@ -36,21 +33,19 @@ parameters {
   vector[T - 1] mixing;
 }
 model {
-  vector[3] scales = [sigma_obs, sigma_trend, sigma_difference]';
   vector[T - 1] divisor = log1p_exp(mixing);
-  tuple(real, real, array[2] real, array[T, 8] real) filtered
-    = backward_filter(gap, count, total, level_mean,
-                      state_variances(gap, scales, start_prior, divisor));
-  target += -N * log(sigma_obs) - (filtered.2 + (sum_of_squares - filtered.1) / square(sigma_obs)) / 2;
+  target += marginal_log_likelihood(
+    gap, rows_at, total, level_mean,
+    state_variances(gap, sigma_obs, sigma_trend, sigma_difference, start_prior, divisor),
+    sum_of_squares, sigma_obs);
   target += mixing_log_density(mixing, divisor);
-  scales ~ normal(0, scale_prior);
+  [sigma_obs, sigma_trend, sigma_difference] ~ normal(0, scale_prior);
 }
 generated quantities {
   vector[T] trend;
   vector[T] difference;
-  (trend, difference)
-    = draw_curves(gap, count, total, level_mean,
-                  state_variances(gap, [sigma_obs, sigma_trend, sigma_difference]', start_prior,
-                                  log1p_exp(mixing)),
-                  normal_rng(zeros_vector(2 * T + 1), sigma_obs));
+  (trend, difference) = draw_curves(
+    gap, rows_at, total, level_mean,
+    state_variances(gap, sigma_obs, sigma_trend, sigma_difference, start_prior, log1p_exp(mixing)),
+    normal_rng(zeros_vector(2 * T + 1), sigma_obs));
 }

@@ -12,19 +12,19 @@ import bayesresample as br
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "tests" / "data"
 ENGINES = ["gibbs", pytest.param("stan", marks=pytest.mark.stan)]
+_SERIES = {"time": "time", "value": "value", "group": "group", "engine": "gibbs", "rng": 1}
 
 
 def fit_series(table=None, **options):
+    """Two groups: by the article's model unless there are subjects."""
     table = br.datasets.two_group_article() if table is None else table
-    defaults = {
-        "time": "time",
-        "value": "value",
-        "group": "group",
-        "subject": None,
-        "engine": "gibbs",
-        "rng": 1,
-    }
-    return br.two_group_series(table, **defaults | options)
+    model = {"subject": None, "model": None if options.get("subject") else "article"}
+    return br.two_group_series(table, **_SERIES | model | options)
+
+
+def fit_general(table=None, **options):
+    table = br.datasets.two_group_article() if table is None else table
+    return br.series(table, **_SERIES | {"subject": "id"} | options)
 
 
 def mean_and_error(draws):

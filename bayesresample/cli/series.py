@@ -12,11 +12,17 @@ def series(options: Options) -> int:
     output = Output(options)
     table = read_for(options, "time") if "file" in options else br.datasets.two_group_article()
     asked, resampling = take(options, "level", "rope"), take(options, "n_resamples")
+    groups = options.pop("contrast", None)
     if options.pop("independent", False):
         options["subject"] = None
     if "time_step" in options and pd.notna(step := pd.to_numeric(options["time_step"], errors="coerce")):
         options["time_step"] = float(step)
-    fit = br.two_group_series(table, **options)
+    if options.get("model") == "general":
+        del options["model"]
+    options["paired"] = not options.pop("unpaired", False)
+    fit = br.two_group_series(table, **options) if "model" in options else br.series(table, **options)
+    if groups:
+        fit = fit.contrast(*groups)
     summary = fit.summary(**asked).reset_index()
     if "table" in output.paths:
         write_csv(summary, output.paths["table"])
@@ -24,11 +30,11 @@ def series(options: Options) -> int:
         fit.save(output.paths["netcdf"])
     output.write(fit, lambda: br.compare(fit, **asked, **resampling, **output.words), table)
     if output.json:
-        settings = {
-            name: getattr(fit, name) for name in ("engine", "seed", "contrast", "priors", "converged")
-        }
+        settings = {name: getattr(fit, name) for name in ("model", "engine", "seed", "priors", "converged")}
+        settings["contrast"] = ", ".join(fit.contrasts)
         tables = {
             "table": summary,
+            "curves": fit.curves(asked.get("level", 0.95)).reset_index(),
             "windows": fit.windows(**asked),
             "pointwise_windows": fit.windows(False, **asked),
         }

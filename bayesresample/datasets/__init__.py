@@ -81,7 +81,7 @@ def simulate_two_group(
     Parameters
     ----------
     n_times, n_series
-        The times are 1 to ``n_times``. ``id`` numbers the series, and restarts in each group.
+        The times are 1 to ``n_times``. ``id`` numbers the series, through both groups.
     noise, shift
         The SD of the independent noise, and what group 2 gains inside the window.
     window
@@ -108,7 +108,7 @@ def simulate_two_group(
     table = pd.DataFrame(
         {
             "time": time,
-            "id": np.repeat(np.concatenate([np.arange(1, n + 1) for n in n_series]), n_times),
+            "id": np.repeat(np.arange(1, sum(n_series) + 1), n_times),
             "group": group,
             "value": np.sin(2 * np.pi * time / n_times)
             + shift * shifted

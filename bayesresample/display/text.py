@@ -1,24 +1,13 @@
 """Numbers and tables as text."""
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_ROWS = 40
 _PLAIN = ("level", "p_positive", "pvalue")
-
-
-class Captions(NamedTuple):
-    """The words of a figure of two groups over time."""
-
-    time: str
-    value: str
-    direction: str
-    level: float
-    is_ratio: bool
-    warning: str | None
 
 
 def number(value: float, spread: float | None = None, digits: int = 4) -> str:

@@ -4,37 +4,56 @@ from functools import partial
 
 import pandas as pd
 
-from bayesresample.core.diagnostics import worst_figures
 from bayesresample.display.text import percent
 from bayesresample.report.document import Report
 from bayesresample.report.request import Request
 from bayesresample.report.rows import MODEL
 from bayesresample.timeseries import finding
+from bayesresample.timeseries.comparison import SeriesComparison
 from bayesresample.timeseries.result import SeriesFit
 
-_SUBJECTS = " and a smooth drift, and each subject adds a level, a slope, a random walk and an integrated one"
 _LIMITS = ["estimate", "low", "high", "band_low", "band_high"]
+_CURVES = {
+    "article": "the reference group follows a second-order random walk and the difference has Cauchy steps",
+    "general": "the groups share a second-order random walk, and each adds a walk with Cauchy steps and a "
+    "smooth drift of fixed size",
+    "format 1": "the reference group follows a second-order random walk, the difference has Cauchy steps and "
+    "a smooth drift, and each subject adds a curve of its own",
+}
 
 
-def _series_table(summary: pd.DataFrame, resampled: pd.DataFrame, unit: str) -> pd.DataFrame:
-    """At each time, the posterior's row and then the bootstrap's."""
-    posterior = summary[[*_LIMITS, "p_positive"]].assign(method=MODEL, kind="credible")
+def _table(fit: SeriesFit, check: SeriesComparison, request: Request) -> pd.DataFrame:
+    """For each contrast and time, the posterior's row and then the bootstrap's."""
+    summary, data = fit.summary(request.level, rope=request.rope).reset_index(), fit.data
+    places = summary[["contrast", "time"] if len(fit.pairs) > 1 else ["time"]]
+    method = MODEL + ", NOT CONVERGED" * (not fit.converged)
+    posterior = places.assign(method=method, kind="credible").join(summary[[*_LIMITS, "p_positive"]])
     if "p_beyond" in summary:
         posterior["p_negligible"] = 1 - summary["p_beyond"]
-    own = resampled.dropna().filter(regex="^bootstrap_|pvalue")
-    own = own.rename(columns=lambda name: name.removeprefix("bootstrap_"))
-    table = pd.concat([posterior, own.assign(method=f"bootstrap of {unit}s", kind="confidence")])
-    return (
-        table[["method", "kind", *table.columns.drop(["method", "kind"])]]
-        .sort_index(kind="stable")
-        .reset_index()
+    own = check.table.reset_index().filter(regex="^bootstrap_|pvalue").dropna()
+    bootstrap = places.assign(method=f"bootstrap of {data.unit_name}s", kind="confidence").join(
+        own.rename(columns=lambda name: name.removeprefix("bootstrap_")), how="inner"
     )
+    if not fit.converged:
+        posterior["converged"], bootstrap["converged"] = False, True
+    which = fit.contrasts[0] if len(fit.pairs) == 1 else data.compared(fit.pairs)
+    table = pd.concat([posterior, bootstrap]).sort_index(kind="stable").reset_index(drop=True)
+    return table.assign(level=request.level, estimates=f"{_quantity(fit)} ({which}) at its time")
 
 
-def _series_finding(fit: SeriesFit, level: float, rope: float | None) -> list[str]:
+def _quantity(fit: SeriesFit) -> str:
+    is_adjusted = bool(fit.data.n_equal or fit.data.covariates)
+    return "adjusted " * is_adjusted + fit.data.quantity[0].lower() + fit.data.quantity[1:]
+
+
+def _finding(fit: SeriesFit, check: SeriesComparison, level: float, rope: float | None) -> list[str]:
+    if not fit.converged:
+        return [check.verdict]
     band = f"{percent(level)} simultaneous credible band"
     beyond = "" if rope is None else f" by more than {rope:g}"
-    windows = finding.windows_told(fit, level, rope)
+    windows = finding.windows_told(
+        fit.data, fit.pairs, fit.summary(level), fit.windows(level=level, rope=rope)
+    )
     sentences = [f"By the {band}{',' + beyond if beyond else ''}, {line}." for line in windows]
     if not windows:
         sentences.append(f"The {band} shows no time at which the groups differ{beyond}.")
@@ -42,56 +61,64 @@ def _series_finding(fit: SeriesFit, level: float, rope: float | None) -> list[st
         sentences.append(
             f"The probability that they differ{beyond} at some time is {fit.probability(rope):.3f}."
         )
-    return [*filter(None, [fit.failure]), *sentences]
+    over = "all times and groups" if len(fit.pairs) > 1 else "all times"
+    tested = f"A permutation test of {fit.data.unit_name}s over {over} gives p = {check.pvalue:.3g}."
+    disagreement = "The methods disagree on whether or how the groups differ, so read what follows with care."
+    return [*[disagreement] * (not check.agree), *sentences, tested]
 
 
-def _series_methods(fit: SeriesFit, what: str, n_resamples: int) -> str:
-    data, (chains, draws) = fit.data, fit.divergent.shape
-    curves = "" if data.subject is None else _SUBJECTS
-    return (
-        f"We estimated the {what} ({data.direction}) with a state-space "
-        f"model{' of the logarithms' * data.log}, in which the reference group follows a second-order "
-        f"random walk, the difference has Cauchy steps{curves}. Cells were assumed missing at random. "
-        f"The {fit.engine} engine drew {chains} chains of {draws:,} draws with the seed {fit.seed}. "
-        f"Simultaneous bands are rank envelopes. As a check, whole {data.unit_name}s were resampled "
-        f"{n_resamples:,} times for a studentized bootstrap band, and permuted for a max-T test."
-    )
+def _methods(fit: SeriesFit, check: SeriesComparison) -> str:
+    data, (chains, draws) = fit.data, fit.draws["trend"].shape[:2]
+    is_general, adjustments = fit.model == "general", finding.adjustments_told(data)
+    sentences = [
+        f"We estimated the {_quantity(fit)} ({data.compared(fit.pairs)}) with a state-space "
+        f"model{' of the logarithms' * data.log}, in which {_CURVES[fit.model]}.",
+        "Each subject adds a curve of its own." * (is_general and data.subject is not None),
+        "Part of that curve is shared by all the groups in which the subject was seen." * bool(data.n_paired),
+        "The spread may change over time and differ between the groups." * is_general,
+        f"In the model {', and '.join(adjustments)}." * bool(adjustments),
+        "Cells were assumed missing at random.",
+        f"The {fit.engine} engine drew {chains} chains of {draws:,} draws with the seed {fit.seed}.",
+        f"Simultaneous bands are rank envelopes over all times{' and contrasts' * (len(fit.pairs) > 1)}.",
+        f"As a check, the means at each time{', adjusted by least squares,' * bool(adjustments)} were given a "
+        f"studentized wild bootstrap band from {check.n_resamples:,} resamples of whole {data.unit_name}s, "
+        f"and a max-T permutation test{' within subjects' * bool(data.n_paired)}.",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def report_on_series(fit: SeriesFit, request: Request, n_resamples: int | None) -> Report:
-    data, level, unit = fit.data, request.level, fit.data.unit_name
+    data, level = fit.data, request.level
     check = fit.compare(n_resamples=n_resamples, level=level, **request.running)
-    what = data.quantity[0].lower() + data.quantity[1:]
-    table = _series_table(fit.summary(level, rope=request.rope), check.table, unit)
     test = {
-        "method": f"permutation of {unit}s, max-T" + ", exact" * check.exact,
+        "method": f"permutation of {data.unit_name}s, max-T" + ", exact" * check.exact,
         "null": "the groups have the same distribution at every time",
         "pvalue": check.pvalue,
     }
-    tested = f"A permutation test of {unit}s over all times gives p = {check.pvalue:.3g}."
     dropped = [f"Dropped {data.n_missing:,} incomplete rows."] if data.n_missing else []
     used = {
         "priors": fit.priors,
         "n_resamples": check.n_resamples,
         "engine": fit.engine,
-        "contrast": fit.contrast,
+        "model": fit.model,
+        "contrast": ", ".join(fit.contrasts),
     }
     return Report(
-        title=f"{data.quantity} over {data.names['time']}: {data.direction}",
-        finding=[*_series_finding(fit, level, request.rope), tested],
-        table=table.assign(level=level, estimates=f"{what} ({data.contrast}) at its time"),
+        title=finding.title(data, fit.pairs),
+        finding=_finding(fit, check, level, request.rope),
+        table=_table(fit, check, request),
         tests=pd.DataFrame([test]),
         agreement=[check.verdict],
         diagnostics=[
-            f"Posterior: {worst_figures(fit.diagnostics)}, {fit.divergences} divergences.",
-            f"Data: {finding.data_told(fit)}.",
+            f"Posterior: {finding.checks_told(fit.diagnostics)}.",
+            f"Data: {finding.data_told(data)}.",
         ],
         notes=list(dict.fromkeys([*dropped, *fit.notes, *check.notes])),
-        methods=_series_methods(fit, what, check.n_resamples),
+        methods=_methods(fit, check),
         settings={**request.settings, **fit.settings, **used},
         figures=[
             (
-                "The data with both fitted curves, and the difference with its bands.",
+                "The data with the fitted curves, and each difference with its bands.",
                 partial(fit.plot, level=level),
             ),
             ("The posterior beside the bootstrap, and the permutation test.", check.plot),

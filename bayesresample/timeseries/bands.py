@@ -23,73 +23,72 @@ def quantiles(probabilities: Sequence[float], *curves: np.ndarray) -> np.ndarray
     return np.hstack([np.quantile(np.sort(rows), probabilities, axis=1) for _, rows in _blocks(*curves)])
 
 
-def pointwise_table(trend: np.ndarray, difference: np.ndarray, level: float) -> pd.DataFrame:
-    """The columns of a fit's summary that concern one time each."""
-    tails = [(1 - level) / 2, (1 + level) / 2]
-    unit = np.abs(difference[0]).max()
-    estimate, *limits = quantiles([0.5, *tails, 0.25, 0.75], difference)
+def limits(level: float, *curves: np.ndarray) -> np.ndarray:
+    """The pointwise median, low and high of the sum of the curves."""
+    return quantiles([0.5, (1 - level) / 2, (1 + level) / 2], *curves)
+
+
+def pointwise_table(trend: Sequence[np.ndarray], difference: np.ndarray, level: float) -> pd.DataFrame:
+    """The columns of a fit's summary that concern one time each. The trend is a sum of curves."""
+    unit = np.abs(difference[0]).max() or 1.0
+    estimate, *ends = quantiles([0.5, (1 - level) / 2, (1 + level) / 2, 0.25, 0.75], difference)
     se, p_positive = np.hstack(
         [
             [unit * (rows / unit).std(axis=1, ddof=1), (rows > 0).mean(axis=1)]
             for _, rows in _blocks(difference)
         ]
     )
-    names = [
-        "estimate",
-        "se",
-        "low",
-        "high",
-        "low_50",
-        "high_50",
-        "p_positive",
-        "trend",
-        "trend_low",
-        "trend_high",
-    ]
-    return pd.DataFrame(
-        np.transpose([estimate, se, *limits, p_positive, *quantiles([0.5, *tails], trend)]), columns=names
+    columns = {"estimate": estimate, "se": se} | dict(
+        zip(("low", "high", "low_50", "high_50"), ends, strict=True)
     )
+    of_trend = dict(zip(("trend", "trend_low", "trend_high"), limits(level, *trend), strict=True))
+    return pd.DataFrame(columns | {"p_positive": p_positive} | of_trend)
 
 
-def _extreme_ranks(curve: np.ndarray) -> np.ndarray:
+def _side_by_side(curves: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+    return (rows for curve in curves for _, rows in _blocks(curve))
+
+
+def _extreme_ranks(curves: Sequence[np.ndarray]) -> np.ndarray:
     """For each draw its most extreme rank at any time, counted from the nearer end and from 0."""
-    n_draws = len(curve)
+    n_draws = len(curves[0])
     depth = np.minimum(np.arange(n_draws), np.arange(n_draws)[::-1])
     extreme = np.full(n_draws, n_draws)
-    for _, rows in _blocks(curve):
+    for rows in _side_by_side(curves):
         np.minimum.at(extreme, rows.argsort(axis=1).ravel(), np.tile(depth, len(rows)))
     return extreme
 
 
-def simultaneous_band(curve: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
-    """The rank envelope, scaled so that a new draw lies wholly inside it with probability ``level``.
+def simultaneous_band(curves: Sequence[np.ndarray], level: float) -> np.ndarray:
+    """The rank envelope, scaled so that a new draw of all the curves is inside with probability ``level``.
 
     The envelope of the least extreme draws holds those draws, but holds new ones less often, and in
     a long series far less: there nearly every draw is the most extreme somewhere. So each draw is also
     measured against the envelope of the others, and the band is stretched about the median until it
-    holds ``level`` of them. With few times the stretch is about 1%.
+    holds ``level`` of them. With few times the stretch is about 1%. The low and the high
+    limits are each shaped (curve, time).
 
     References
     ----------
     Myllymäki, Mrkvička, Grabarnik, Seijo and Hahn (2017), Global envelope tests for spatial processes.
     """
-    n_draws, n_times = curve.shape
-    rank = int(np.quantile(_extreme_ranks(curve), 1 - level, method="lower"))
+    n_draws, n_times = curves[0].shape
+    rank = int(np.quantile(_extreme_ranks(curves), 1 - level, method="lower"))
     rank = min(max(rank, n_draws // 1000), n_draws // 2 - 2)
-    limits, stretch = np.empty((3, n_times)), np.zeros(n_draws)
-    for block, rows in _blocks(curve):
+    envelope, stretch = [], np.zeros(n_draws)
+    for rows in _side_by_side(curves):
         ordered = np.sort(rows)
         median = ordered[:, [n_draws // 2]]
-        limits[:, block] = ordered[:, [rank, n_draws // 2, -1 - rank]].T
+        envelope.append(ordered[:, [rank, n_draws // 2, -1 - rank]].T)
         for edge, inner in ((rank, rank + 1), (-1 - rank, -2 - rank)):
             with np.errstate(all="ignore"):
                 reach = (rows - median) / (ordered[:, [edge]] - median)
                 # Without a draw that is on or past the edge, the edge is one rank further in.
                 reach = np.where(reach >= 1, (rows - median) / (ordered[:, [inner]] - median), reach)
             stretch = np.fmax(stretch, np.fmax.reduce(reach, axis=0))
-    low, median, high = limits
+    low, median, high = np.hstack(envelope).reshape(3, -1, n_times)
     factor = max(1.0, float(np.quantile(stretch, level, method="higher")))
-    return median + factor * (low - median), median + factor * (high - median)
+    return median + factor * (np.array([low, high]) - median)
 
 
 def runs(low: np.ndarray, high: np.ndarray) -> list[tuple[int, int, int]]:

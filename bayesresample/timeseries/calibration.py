@@ -1,6 +1,6 @@
-"""The false-alarm rate on the user's own data, from random splits within a group."""
+"""The false-alarm rate on the user's own data, from random splits in which no difference exists."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -10,13 +10,15 @@ import pandas as pd
 from bayesresample.core.parallel import Runner, spans
 from bayesresample.core.result import Result
 from bayesresample.core.scores import wilson
-from bayesresample.core.seeds import child_generator
+from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.display.text import percent
 from bayesresample.errors import InputError, ModelWarning, warn
 from bayesresample.timeseries import bands
 from bayesresample.timeseries.data import SeriesData
-from bayesresample.timeseries.model import Run
-from bayesresample.timeseries.sampling import DEFAULT_DRAWS, DEFAULT_WARMUP, Problem
+from bayesresample.timeseries.gibbs.engine import attempts
+from bayesresample.timeseries.labellings import Labellings
+from bayesresample.timeseries.model import SeriesModel
+from bayesresample.timeseries.runs import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +28,7 @@ _LEAST_SUBJECTS = 4
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Calibration(Result):
-    """How often a difference was found between two random halves of one group, where there is none.
+    """How often a difference was found in random splits of the data, where there is none.
 
     ``alarms`` has a row for each split, which says whether each kind of window was found.
     """
@@ -53,6 +55,7 @@ class Calibration(Result):
         )
 
     def plot(self) -> "Figure":
+        """The two rates with their intervals."""
         from bayesresample.display.distributions import intervals_figure
 
         return intervals_figure(self.summary(), self._headline()[0])
@@ -65,52 +68,61 @@ class Calibration(Result):
         ]
 
 
+def _in_order(data: SeriesData) -> SeriesData:
+    return data.take(np.lexsort((data.track, data.position)))
+
+
 def split_in_two(data: SeriesData, group: int, rng: np.random.Generator) -> SeriesData:
     """One group's subjects, or independent rows, dealt at random into two."""
-    rows = np.flatnonzero(data.group == group)
-    unit = np.unique(rows if data.subject is None else data.subject[rows], return_inverse=True)[1]
-    unit = rng.permutation(n := unit.max() + 1)[unit]
-    order = np.lexsort((unit, data.position[rows]))
-    rows, unit = rows[order], unit[order]
-    subject = None if data.subject is None else unit
-    return replace(
-        data,
-        position=data.position[rows],
-        group=(unit >= n // 2).astype(np.intp),
-        subject=subject,
-        value=data.value[rows],
-    )
+    own = data.of_groups([group])
+    half = rng.permutation(len(own.seen_in)) >= len(own.seen_in) // 2
+    return _in_order(replace(own, group=half[own.unit].astype(np.intp), labels=("first", "second")))
+
+
+def relabelled(data: SeriesData, rng: np.random.Generator) -> SeriesData:
+    """The groups dealt anew, within each subject that is seen in several."""
+    labellings = Labellings(data, 0, int(rng.integers(2**48)))
+    return _in_order(replace(data, group=labellings.block(slice(0, 1))[0, data.track].astype(np.intp)))
+
+
+def _alarms(model: SeriesModel, level: float, rng: np.random.Generator) -> list[bool]:
+    """Whether the simultaneous band, and then the pointwise intervals, find a difference."""
+    curves = next(attempts(model, Run(seed=int(rng.integers(2**48)), chains=2))).curves
+    differences = list(curves.reshape(-1, *model.data.shape)[:, 1:, model.data.n_equal :].swapaxes(0, 1))
+    pointwise = np.hstack([bands.limits(level, own)[1:] for own in differences])
+    return [
+        bool(np.any((low > 0) | (high < 0)))
+        for low, high in (bands.simultaneous_band(differences, level), pointwise)
+    ]
 
 
 def calibrate(
-    data: SeriesData,
-    priors: Mapping[str, float],
-    groups: Sequence[int],
+    model: SeriesModel,
+    fitted: np.ndarray,
+    groups: Sequence[int] | None,
     n_splits: int,
     level: float,
     seed: int,
     runner: Runner,
 ) -> Calibration:
-    unit = f"{data.unit_name}s"
-    if not (groups := [group for group in groups if data.n_subjects[group] >= _LEAST_SUBJECTS]):
+    """Halve the groups in turn. With no ``groups``, take out the ``fitted`` differences and relabel pairs."""
+    data, unit = model.data, f"{model.data.unit_name}s"
+    if groups is None:
+        data = replace(data, value=data.value - (fitted - fitted[0])[data.group, data.position])
+        split = f"the groups within {unit}, less the fitted differences"
+    elif groups := [group for group in groups if data.n_subjects[group] >= _LEAST_SUBJECTS]:
+        split = f"the {unit} of {data.names['group']} {' or '.join(data.labels[group] for group in groups)}"
+    else:
         raise InputError(f"A group needs at least {_LEAST_SUBJECTS} {unit} to be split in two.")
 
     def one_split(block: slice) -> np.ndarray:
-        rng = child_generator(seed, 11, block.start)
-        halves = split_in_two(data, groups[block.start % len(groups)], rng)
-        run = Run(4, DEFAULT_DRAWS, DEFAULT_WARMUP, 1, int(rng.integers(2**48)), 1, False)
-        difference = (
-            Problem(halves, priors).sample("gibbs", run).curves[:, :, 1].reshape(-1, len(data.grid.times))
+        rng = child_generator(seed, Purpose.SERIES_SPLITS, block.start)
+        own = (
+            relabelled(data, rng)
+            if groups is None
+            else split_in_two(data, groups[block.start % len(groups)], rng)
         )
-        pointwise = bands.quantiles([(1 - level) / 2, (1 + level) / 2], difference)
-        return np.array(
-            [
-                [
-                    bool(bands.runs(*limits))
-                    for limits in (bands.simultaneous_band(difference, level), pointwise)
-                ]
-            ]
-        )
+        return np.array([_alarms(replace(model, data=own), level, rng)])
 
     found = runner.run(one_split, spans(n_splits, 1), compiled=True, task="Splitting", costly=True)
     notes = []
@@ -122,5 +134,4 @@ def calibrate(
         notes.append(
             warn(doubt + " Try log=True, and look at fit.compare() and fit.plot('predictive').", ModelWarning)
         )
-    split = f"the {unit} of {data.names['group']} {' or '.join(data.labels[group] for group in groups)}"
     return Calibration(pd.DataFrame(found, columns=["simultaneous", "pointwise"]), level, seed, split, notes)

@@ -2,57 +2,64 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from bayesresample.core.design import Design
-from bayesresample.core.parallel import Runner
+from bayesresample.core.parallel import Runner, spans
 from bayesresample.core.result import Result
+from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.display.text import percent
-from bayesresample.errors import InputError
-from bayesresample.resampling import reliability
-from bayesresample.resampling.estimator import Estimator
-from bayesresample.resampling.schemes import permutations
-from bayesresample.resampling.schemes.arrangements import Arrangements
-from bayesresample.resampling.schemes.units import Ordinary
+from bayesresample.errors import DegenerateWarning, InputError, warn
 from bayesresample.resampling.significance.pvalues import count_tails, max_t
 from bayesresample.timeseries import bands
-from bayesresample.timeseries.contrast import CurveContrast, raw_differences, student_reach, subject_design
-from bayesresample.timeseries.data import SeriesData
-from bayesresample.timeseries.grid import time_labels
+from bayesresample.timeseries.data import Contrast, SeriesData
+from bayesresample.timeseries.labellings import Labellings
+from bayesresample.timeseries.raw_means import Tracks
+from bayesresample.timeseries.replicates import Bootstrap, Relabelling
+from bayesresample.timeseries.verdict import weigh
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _POSTERIOR_COLUMNS = ["estimate", "low", "high", "band_low", "band_high"]
+_MOST_VALUES = 200_000_000
+_VALUES_PER_BLOCK = 50_000
+_FEW_UNITS = 5
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class SeriesComparison(Result):
-    """The posterior of the difference, beside what resampling whole subjects says about it.
+    """The posterior of the differences, beside what resampling whole subjects says about them.
 
     Attributes
     ----------
     table
-        A row per time. The posterior's columns are those of the fit's summary. The ``bootstrap_`` columns
-        are the raw difference of means, its pointwise interval and its simultaneous band. ``pvalue`` is
-        the permutation test's, adjusted for all times by max-T. Times that a group lacks have NaN.
+        A row per time, in a block for each ``contrast``. The posterior's columns are those of the fit's
+        summary. The ``bootstrap_`` columns are the difference of means, adjusted as the fit is, with its
+        pointwise interval and its simultaneous band. ``pvalue`` is the permutation test's, adjusted for all
+        times and contrasts by max-T. Times that a group lacks, and those of the baseline, have NaN.
+    agree
+        Whether all three methods find differences in the same contrasts, and at some of the same times.
     verdict
-        Whether the methods agree, and where they do not, in words.
+        That in words, with where each finds them.
+    exact
+        Whether the permutation test lists every arrangement.
     """
 
     table: pd.DataFrame
+    agree: bool
     verdict: str
     level: float
     n_resamples: int
     exact: bool
     seed: int
-    _data: SeriesData
-    _failure: str | None
     notes: Sequence[str]
+    _data: SeriesData
+    _contrasts: Sequence[Contrast]
+    _failure: str | None
 
     @property
     def pvalue(self) -> float:
@@ -60,121 +67,91 @@ class SeriesComparison(Result):
         return float(self.table["pvalue"].min())
 
     def summary(self) -> pd.DataFrame:
+        """A copy of ``table``."""
         return self.table.copy()
 
     def plot(self) -> "Figure":
-        from bayesresample.display.series import comparison_figure
+        """The posterior's bands with the bootstrap's over them, and the permutation test's p-values."""
+        from bayesresample.timeseries import figures
 
-        return comparison_figure(self.table, self._data.captions(self.level, self._failure))
+        return figures.compared(self._data, self._contrasts, self.table, self.level, self._failure)
 
     def _headline(self) -> list[str]:
-        unit = f"{self._data.unit_name}s"
+        compared = self._data.compared(self._contrasts)
         return [
-            f"{self._data.direction}: the posterior beside the bootstrap and a permutation test of {unit}",
+            f"{compared}: the posterior beside the bootstrap and a permutation test of {self._data.unit_name}s",
             self.verdict,
             f"{percent(self.level)} intervals, {self.n_resamples:,} resamples, seed {self.seed}",
         ]
 
 
-def _estimator(design: Design, centre: np.ndarray) -> Estimator:
-    statistic = CurveContrast(
-        name="studentized difference",
-        n_columns=2,
-        n_groups=2,
-        components=tuple(map(str, range(len(centre)))),
-        cost=max(1, 20 * len(centre) // design.n_rows),
-        scratch=64 * len(centre),
-        centre=centre,
+def _blocks(total: int, tracks: Tracks, n_columns: int) -> list[slice]:
+    return spans(total, max(_VALUES_PER_BLOCK // max(len(tracks.unit), n_columns), 16))
+
+
+def _bootstrap_limits(
+    boot: Bootstrap, used: np.ndarray, total: int, level: float, seed: int, runner: Runner
+) -> dict[str, np.ndarray]:
+    n_units = len(boot.tracks.data.seen_in)
+
+    def sizes_of(block: slice) -> np.ndarray:
+        rng = child_generator(seed, Purpose.RESAMPLES, block.start)
+        signs = 2.0 * rng.integers(2, size=(block.stop - block.start, n_units), dtype=np.int8) - 1
+        return np.abs(boot.pivots(signs)[:, used])
+
+    sizes = runner.run(sizes_of, _blocks(total, boot.tracks, len(used)), compiled=True, task="Resampling")
+    # A few subjects cannot show their own tails, so no limit is nearer than Student's.
+    own = np.maximum(bands.quantiles([level], sizes)[0], special.stdtrit(boot.df[used], (1 + level) / 2))
+    widest = np.maximum(np.quantile(sizes.max(axis=1), level), own)
+    reaches = {"estimate": 0, "low": -own, "high": own, "band_low": -widest, "band_high": widest}
+    return {name: boot.estimate[used] + reach * boot.error[used] for name, reach in reaches.items()}
+
+
+def _pvalues(test: Relabelling, labellings: Labellings, used: np.ndarray, runner: Runner) -> np.ndarray:
+    observed = test.statistics(test.tracks.group[None])[0, used]
+    null = runner.run(
+        lambda block: test.statistics(labellings.block(block))[:, used],
+        _blocks(labellings.total, test.tracks, len(used)),
+        compiled=True,
+        task="Permuting",
     )
-    return Estimator(design, statistic, None)
+    tolerance = np.full(len(observed), 1e-9)
+    tails = count_tails(observed, null, tolerance, "two-sided")
+    return max_t(observed, null, tolerance, "two-sided", tails).pvalues(labellings.exact)
 
 
 def frequentist_table(
-    data: SeriesData, total: int, level: float, seed: int, runner: Runner
-) -> tuple[pd.DataFrame, bool, list[str]]:
-    """The bootstrap's and the permutation test's columns, whether the test is exact, and any doubts."""
-    counts = data.cell_sums()
-    if data.n_subjects.min() < 2 or not (counts > 0).all(axis=0).any() or counts.max() < 2:
+    data: SeriesData, contrasts: Sequence[Contrast], total: int, level: float, seed: int, runner: Runner
+) -> tuple[pd.DataFrame, bool]:
+    """The bootstrap's and the permutation test's columns, and whether the test is exact.
+
+    Only the groups of the contrasts take part. Others may differ from them without harm to the test.
+    """
+    groups = sorted({group for contrast in contrasts for group in contrast})
+    data = data.of_groups(groups)
+    contrasts = [(groups.index(a), groups.index(b)) for a, b in contrasts]
+    if (size := total * len(contrasts) * data.shape[1]) > _MOST_VALUES:
+        raise InputError(
+            f"Resamples times contrasts times times is {size:,}, and the limit is {_MOST_VALUES:,}. Lower "
+            "n_resamples, or check one fit.contrast(a, b)."
+        )
+    tracks = Tracks.of(data)
+    boot = Bootstrap(tracks, contrasts)
+    used = np.isfinite(boot.estimate)
+    if data.n_subjects.min() < 2 or not used.any() or boot.fit.counts.max() < 2:
         raise InputError(
             "Resampling needs 2 or more subjects in each group, and times at which both groups are seen."
         )
-    design, shared = subject_design(data, within_times=False)
-    difference, error = raw_differences(design, len(shared))
-    pivots = _estimator(design, difference).replicate(Ordinary(design, total, seed), runner)
-    # The bands are symmetric: cells of a few subjects say too little about their skew.
-    sizes = np.abs(pivots, out=pivots)
-    own = bands.quantiles([level], sizes)[0]
-    widest = np.quantile(sizes.max(axis=1), level)
-    # So few cannot show their own tails either, so no limit is nearer than Student's.
-    own = np.maximum(own, student_reach(design, 1 - level))
-    limits = {"estimate": 0, "low": -own, "high": own, "band_low": -widest, "band_high": widest}
-    table = pd.DataFrame(
-        {f"bootstrap_{name}": difference + reach * error for name, reach in limits.items()}, shared
-    )
-    table *= data.standardisation()[1]
-    notes = reliability.design_doubts(design)
-
-    if data.subject is None:
-        design, _ = subject_design(data, within_times=True)
-    estimator = _estimator(design, np.zeros(len(shared)))
-    plan = permutations.between_groups(
-        estimator.design, partial(Arrangements, n_resamples=total, exact=None, seed=seed)
-    )
-    null = estimator.replicate(plan, runner, "Permuting")
-    tolerance = np.full(len(shared), 1e-9)
-    tails = count_tails(estimator.estimate, null, tolerance, "two-sided")
-    adjusted = max_t(estimator.estimate, null, tolerance, "two-sided", tails).pvalues(plan.arrangements.exact)
-    table = data.as_given(table).assign(pvalue=adjusted)
-    return table.reindex(range(len(data.grid.times))), plan.arrangements.exact, notes
-
-
-def _times_told(found: np.ndarray, labels: list[str]) -> str:
-    spans = [labels[a] if a == b else f"{labels[a]} to {labels[b]}" for a, b, _ in bands.runs(found, found)]
-    return (
-        "at " + ", ".join(spans[:5]) + f" and {len(spans) - 5} more" * (len(spans) > 5)
-        if spans
-        else "nowhere"
-    )
-
-
-def _verdict(table: pd.DataFrame, level: float, neutral: float) -> str:
-    signs = {
-        name: np.sign(table[f"{prefix}estimate"].fillna(neutral) - neutral).to_numpy()
-        * ((table[f"{prefix}band_low"] > neutral) | (table[f"{prefix}band_high"] < neutral)).to_numpy()
-        for name, prefix in (("posterior", ""), ("bootstrap", "bootstrap_"))
-    }
-    found = [
-        signs["posterior"] != 0,
-        signs["bootstrap"] != 0,
-        (table["pvalue"] <= 1 - level + 1e-12).to_numpy(),
-    ]
-    labels = time_labels(table.index)
-    overall = f"permutation p = {table['pvalue'].min():.3g}"
-    if (signs["posterior"] * signs["bootstrap"] < 0).any():
-        return (
-            f"The methods disagree on the direction "
-            f"{_times_told(signs['posterior'] * signs['bootstrap'] < 0, labels)}. Check the model there."
-        )
-    if all(np.array_equal(found[0], other) for other in found[1:]):
-        return f"The methods agree: the groups differ {_times_told(found[0], labels)} ({overall})."
-    where = [_times_told(own, labels) for own in found]
-    reason = (
-        "The model pools neighbouring times, so it finds lasting differences that single times cannot "
-        "show, but it assumes more."
-    )
-    if (~found[0] & (found[1] | found[2])).any():
-        reason = (
-            "The model smooths over brief differences, and assumes that all subjects vary alike: check "
-            "its predictive plot."
-        )
-    return (
-        f"The methods disagree. The posterior band finds a difference {where[0]}; the bootstrap band, "
-        f"{where[1]}; the permutation test, {where[2]} ({overall}). {reason}"
-    )
+    limits = pd.DataFrame(_bootstrap_limits(boot, used, total, level, seed, runner), np.flatnonzero(used))
+    table = data.as_given(limits * data.standardisation()[1]).add_prefix("bootstrap_")
+    labellings = Labellings(data, total, seed)
+    table["pvalue"] = _pvalues(Relabelling(tracks, contrasts), labellings, used, runner)
+    return table.reindex(range(len(used))), labellings.exact
 
 
 def compare_with_resampling(
     data: SeriesData,
+    contrasts: Sequence[Contrast],
     posterior: pd.DataFrame,
     failure: str | None,
     total: int,
@@ -182,9 +159,27 @@ def compare_with_resampling(
     seed: int,
     runner: Runner,
 ) -> SeriesComparison:
-    resampled, exact, notes = frequentist_table(data, total, level, seed, runner)
+    resampled, exact = frequentist_table(data, contrasts, total, level, seed, runner)
     table = pd.concat([posterior[_POSTERIOR_COLUMNS], resampled.set_axis(posterior.index)], axis=1)
-    verdict = _verdict(table, level, float(data.log))
+    if len(contrasts) > 1:
+        table["contrast"] = posterior["contrast"]
+    notes = []
+    if failure:
+        table["converged"], notes = False, [failure]
+    if (fewest := data.n_subjects[np.ravel(contrasts)].min()) < _FEW_UNITS:
+        doubt = f"With only {fewest} {data.unit_name}s in a group, the bootstrap's intervals are too narrow."
+        notes.append(warn(doubt, DegenerateWarning))
+    verdict = weigh(data, contrasts, table, level, failure is None)
     return SeriesComparison(
-        table, verdict, level, total, exact, seed, data, failure, [*filter(None, [failure]), *notes]
+        table=table,
+        agree=verdict.agree,
+        verdict=verdict.text,
+        level=level,
+        n_resamples=total,
+        exact=exact,
+        seed=seed,
+        notes=notes,
+        _data=data,
+        _contrasts=contrasts,
+        _failure=failure,
     )

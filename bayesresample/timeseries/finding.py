@@ -1,65 +1,75 @@
-"""A fit's finding, in words."""
+"""A fit's finding and its data, in words."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-from bayesresample.core.diagnostics import ALARM, worst_figures
+from bayesresample.core.checks import listing
+from bayesresample.core.diagnostics import worst_figures
 from bayesresample.display.text import number, percent
+from bayesresample.timeseries.data import Contrast, SeriesData
 from bayesresample.timeseries.grid import time_labels
 
-if TYPE_CHECKING:
-    from bayesresample.timeseries.result import SeriesFit
-
-_MOST_WINDOWS_TOLD = 8
+_MOST_WINDOWS_TOLD = 12
 
 
-def windows_told(fit: "SeriesFit", level: float, rope: float | None, simultaneous: bool = True) -> list[str]:
-    data = fit.data
-    table = fit.summary(level)
-    labels = time_labels(fit.times)
+def title(data: SeriesData, contrasts: Sequence[Contrast]) -> str:
+    return f"{data.quantity} over {data.names['time']}: {data.compared(contrasts)}"
+
+
+def windows_told(
+    data: SeriesData, contrasts: Sequence[Contrast], summary: pd.DataFrame, windows: pd.DataFrame
+) -> list[str]:
+    """A line for each row of a fit's windows, with sizes from its summary."""
+    labels = dict(zip(data.grid.times, time_labels(data.grid.times), strict=True))
+    by_name = {data.contrast_name(contrast): contrast for contrast in contrasts}
     told = []
-    runs = fit._runs(simultaneous, level, rope)
-    for first, last, sign in runs[:_MOST_WINDOWS_TOLD]:
-        peak = first + int(np.argmax(sign * table["estimate"].to_numpy()[first : last + 1]))
+    for window in windows.head(_MOST_WINDOWS_TOLD).to_dict("records"):
+        name = window.get("contrast", next(iter(by_name)))
+        inside = summary[summary["contrast"] == name].loc[window["start"] : window["end"]]
+        peak = int(np.argmax(window["sign"] * inside["estimate"]))
         estimate, low, high = (
-            number(table[name].iloc[peak], None, 3) for name in ("estimate", "low", "high")
+            number(inside[column].iloc[peak], None, 3) for column in ("estimate", "low", "high")
         )
-        when = f"at {labels[first]}" if first == last else f"from {labels[first]} to {labels[last]}"
-        side = "higher" if sign > 0 else "lower"
-        size = "ratio" if data.log else "difference"
+        start, end = labels[window["start"]], labels[window["end"]]
+        first, second = map(data.group_name, by_name[name])
         told.append(
-            f"{data.names['group']} {data.labels[1]} is {side} {when}; the {size} reaches {estimate} at "
-            f"{labels[peak]} ({percent(level)} interval {low} to {high})"
+            f"{first} is {'higher' if window['sign'] > 0 else 'lower'} than {second} "
+            f"{f'at {start}' if start == end else f'from {start} to {end}'}; the "
+            f"{'ratio' if data.log else 'difference'} reaches {estimate} at {labels[inside.index[peak]]} "
+            f"({percent(inside['level'].iloc[0])} interval {low} to {high})"
         )
-    return told + [f"and in {len(runs) - len(told)} more windows"] * (len(runs) > len(told))
+    return told + [f"and in {len(windows) - len(told)} more windows"] * (len(windows) > len(told))
 
 
-def data_told(fit: "SeriesFit") -> str:
-    data, counts = fit.data, fit.data.cell_sums()
-    rows = "{:,.0f} and {:,.0f}".format(*counts.sum(axis=1))
+def _counts_told(counts: np.ndarray) -> str:
+    *others, last = (f"{count:,.0f}" for count in counts)
+    return f"{', '.join(others)} and {last}"
+
+
+def data_told(data: SeriesData) -> str:
+    counts = data.cell_sums()
     units = (
-        " independent rows"
-        if data.subject is None
-        else " rows of {:,} and {:,} subjects".format(*data.n_subjects)
+        " independent rows" if data.subject is None else f" rows of {_counts_told(data.n_subjects)} subjects"
     )
+    if data.n_paired:
+        units += f" ({len(data.seen_in):,} in all, {data.n_paired:,} of them seen in several groups)"
     return (
-        f"{rows}{units} at {len(fit.times):,} times, {np.sum(counts == 0):,} empty cells, "
-        f"{data.n_missing:,} incomplete rows left out"
+        f"{_counts_told(counts.sum(axis=1))}{units} at {data.shape[1]:,} times, {np.sum(counts == 0):,} empty "
+        f"cells, {data.n_missing:,} incomplete rows left out"
     )
 
 
-def lines(fit: "SeriesFit", level: float, rope: float | None) -> list[str]:
-    data, (chains, draws) = fit.data, fit.divergent.shape
-    beyond = "" if rope is None else f" by more than {rope:g}"
-    return [
-        *([] if fit.converged else [ALARM]),
-        f"{data.quantity} over {data.names['time']}: {data.direction} (the reference is {data.labels[0]})",
-        f"Where the groups differ{beyond}, by the {percent(level)} simultaneous credible band:",
-        *(f"  {line}" for line in windows_told(fit, level, rope) or ["nowhere"]),
-        f"By {percent(level)} pointwise intervals, which do not allow for looking at every time:",
-        *(f"  {line}" for line in windows_told(fit, level, rope, False) or ["nowhere"]),
-        f"Data: {data_told(fit)}",
-        f"Engine: {fit.engine}, {chains} chains of {draws:,} draws, seed {fit.seed}",
-        f"Checks: {worst_figures(fit.diagnostics)}, {fit.divergences} divergences",
-    ]
+def adjustments_told(data: SeriesData) -> list[str]:
+    """What the differences are adjusted for, as clauses."""
+    equal = f"the groups are taken as equal up to {data.names['time']} {data.baseline}"
+    adjusted = (
+        f"the curves are those of the average {data.unit_name}, adjusted for {listing(data.covariates)}"
+    )
+    return [equal] * bool(data.n_equal) + [adjusted] * bool(data.covariates)
+
+
+def checks_told(diagnostics: pd.DataFrame) -> str:
+    """What is constant by construction, as a difference at the baseline is, has no diagnostics."""
+    return f"{worst_figures(diagnostics.dropna(subset='ess_bulk'))}, {diagnostics['divergences'].iloc[0]} divergences"

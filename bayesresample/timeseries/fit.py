@@ -1,32 +1,33 @@
-"""Fitting the two-group series."""
+"""Fitting a series."""
 
 from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from bayesresample.core.checks import check_choice, check_count, listing
 from bayesresample.core.parallel import resolve_workers
 from bayesresample.core.seeds import Rng, resolve_seed
-from bayesresample.errors import ConvergenceWarning, DegenerateWarning, ModelWarning, StanError, warn
-from bayesresample.timeseries.contrast import strays
-from bayesresample.timeseries.data import SeriesData, prepare
-from bayesresample.timeseries.grid import time_labels
-from bayesresample.timeseries.model import NOISE_FLOOR, Run, Sample
+from bayesresample.errors import ConvergenceWarning, InputError, warn
+from bayesresample.timeseries import sampling, variables
+from bayesresample.timeseries.data import Prepared, prepare
+from bayesresample.timeseries.doubts import doubts
+from bayesresample.timeseries.model import SeriesModel
 from bayesresample.timeseries.priors import Priors, resolve_priors
 from bayesresample.timeseries.result import SeriesFit
-from bayesresample.timeseries.sampling import DEFAULT_DRAWS, DEFAULT_WARMUP, Problem
+from bayesresample.timeseries.runs import DEFAULT_DRAWS, DEFAULT_WARMUP, Run
 
 
-def two_group_series(
-    data: pd.DataFrame,
+def series(
+    data: Any,
     *,
     time: Hashable,
     value: Hashable,
     group: Hashable,
     subject: Hashable | None,
     reference: Any = None,
+    paired: bool = True,
+    baseline: Any = None,
+    adjust: str | None = None,
+    family: str = "gaussian",
     log: bool = False,
     time_step: Any = None,
     engine: str = "auto",
@@ -38,10 +39,11 @@ def two_group_series(
     workers: int | None = None,
     progress: bool | None = None,
 ) -> SeriesFit:
-    """Estimate when two groups differ over time, and by how much.
+    """Estimate when two or more groups differ over time, and by how much.
 
-    The reference group follows a smooth trend. The other group adds a difference that may stay flat
-    and then jump, and each subject adds a curve of its own. Cells are assumed to be missing at random.
+    The groups share a smooth trend. Each adds a curve of its own, which may drift or jump, and so does each
+    subject. The subjects' spread may change over time and differ between the groups. Whether a cell is
+    missing may depend on the values that were seen, but not on those that were not.
 
     Parameters
     ----------
@@ -50,22 +52,31 @@ def two_group_series(
     time, value, group
         Column names. Times are numbers, dates or durations, evenly spaced or not.
     subject
-        The column of IDs, which may restart in each group, or ``None`` for independent rows. It has no
-        default, because treating repeated measures as independent finds differences that are not there.
+        The column of IDs, or ``None`` for independent rows. It has no default, because treating repeated
+        measures as independent finds differences that are not there.
     reference
-        The group that is subtracted. By default the first category, or the first in sort order.
+        The group that is subtracted. By default the first category, or the first in sort order. It does not
+        change the model.
+    paired
+        An ID that occurs in several groups is one subject, as in a crossover. Pass ``False`` if the IDs
+        merely restart in each group.
+    baseline
+        A time up to which the groups are known to be equal, as they are before randomising.
+    adjust
+        Covariates, as the right side of a formula such as ``"age + site"``.
+    family
+        The law of the noise, which is ``"gaussian"``.
     log
         Whether to model the logarithm of the values, and report ratios.
     time_step
         A step to round the times to, such as ``0.5`` or ``"7D"``, or 0 for none. By default times are
         rounded only where each subject has its own.
     engine
-        ``"stan"``, the built-in ``"gibbs"``, or ``"auto"``: Stan where it is installed and the series
-        is short. Both sample the same posterior.
+        ``"stan"``, the built-in ``"gibbs"``, or ``"auto"``: Stan where it is installed and should take under
+        3 CPU seconds. Both sample the same posterior.
     priors
-        ``"default"``, ``"flat"``, or a dict of prior SDs in the data's units, with any of the keys
-        ``sigma_obs``, ``sigma_trend``, ``sigma_difference``, ``level``, ``slope``, ``difference``,
-        ``sigma_drift``, the four ``sigma_subject_...``, and the mean ``level_mean``.
+        ``"default"``, ``"flat"``, or a dict of prior SDs in the data's units. A fit's ``priors`` shows the
+        keys, and ``sigma_drift`` is one more.
     draws
         Draws per chain. By default 1,000 are kept, and the chains are run longer until R-hat is
         below 1.01 and ESS above 400, up to a cap. A number is used as it is.
@@ -77,93 +88,127 @@ def two_group_series(
         How many chains run at once (by default one per core), and whether to show progress bars (by
         default on a terminal or in a notebook).
 
+    Returns
+    -------
+    SeriesFit
+        Each group against the reference, with its questions and checks.
+
+    Examples
+    --------
+    >>> import bayesresample as br
+    >>> table = br.datasets.simulate_two_group(shift=2, rng=1)
+    >>> fit = br.series(table, time="time", value="value", group="group", subject="id", rng=1)
+    >>> fit.windows()
+       start  end  sign
+    0      8   12     1
+    """
+    check_choice("family", family, ("gaussian",))
+    run = _run(engine, draws, warmup, chains, rng, workers, progress)
+    columns = {"time": time, "value": value, "group": group, "subject": subject, "reference": reference}
+    prepared = prepare(
+        data, **columns, paired=paired, baseline=baseline, adjust=adjust, log=log, time_step=time_step
+    )
+    return _fit(prepared, "general", engine, priors, run)
+
+
+def two_group_series(
+    data: Any,
+    *,
+    time: Hashable,
+    value: Hashable,
+    group: Hashable,
+    subject: Hashable | None,
+    reference: Any = None,
+    model: str | None = None,
+    paired: bool = True,
+    baseline: Any = None,
+    adjust: str | None = None,
+    log: bool = False,
+    time_step: Any = None,
+    engine: str = "auto",
+    priors: Priors = "default",
+    draws: int | None = None,
+    warmup: int | None = None,
+    chains: int = 4,
+    rng: Rng = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> SeriesFit:
+    """Estimate when two groups differ over time: `series` for two groups, or the article's own model.
+
+    Parameters
+    ----------
+    model
+        ``None`` for the model of `series`. ``"article"`` has independent rows with one noise SD, a smooth
+        reference group, and a difference with Cauchy steps. It needs ``subject=None``.
+    data, time, value, group, subject, reference, paired, baseline, adjust, log, time_step
+        As for `series`.
+    engine, priors, draws, warmup, chains, rng, workers, progress
+        As for `series`.
+
+    Returns
+    -------
+    SeriesFit
+        The other group against the reference, with its questions and checks.
+
     Examples
     --------
     >>> import bayesresample as br
     >>> table = br.datasets.two_group_article()
-    >>> fit = br.two_group_series(
-    ...     table, time="time", value="value", group="group", subject=None, engine="gibbs", rng=1
-    ... )
+    >>> columns = {"time": "time", "value": "value", "group": "group", "subject": None}
+    >>> fit = br.two_group_series(table, **columns, model="article", engine="gibbs", rng=1)
     >>> fit.windows(simultaneous=False)
        start  end  sign
     0      7   12     1
     """
+    name = "general" if model is None else check_choice("model", model, ("general", "article"))
+    for option, given in {"subject": subject, "baseline": baseline, "adjust": adjust}.items():
+        if name == "article" and given is not None:
+            raise InputError(
+                f"The article's model is of independent rows alone, and cannot honour {option}={given!r}. "
+                f"Leave out model=, or pass {option}=None."
+            )
+    run = _run(engine, draws, warmup, chains, rng, workers, progress)
+    columns = {"time": time, "value": value, "group": group, "subject": subject, "reference": reference}
+    prepared = prepare(
+        data, **columns, paired=paired, baseline=baseline, adjust=adjust, log=log, time_step=time_step
+    )
+    if len(labels := prepared.data.labels) > 2:
+        raise InputError(
+            f"{group!r} has {len(labels)} groups ({listing(labels)}), and this takes two. Call series, which "
+            "takes any number, or mend the labels."
+        )
+    return _fit(prepared, name, engine, priors, run)
+
+
+def _run(
+    engine: str,
+    draws: int | None,
+    warmup: int | None,
+    chains: int,
+    rng: Rng,
+    workers: int | None,
+    progress: bool | None,
+) -> Run:
     check_choice("engine", engine, ("auto", "stan", "gibbs"))
-    run = Run(
+    return Run(
         chains=check_count("chains", chains, most=256),
         draws=DEFAULT_DRAWS if draws is None else check_count("draws", draws, least=10),
-        warmup=DEFAULT_WARMUP if warmup is None else check_count("warmup", warmup, least=0),
-        effort=1,
+        warmup=DEFAULT_WARMUP if warmup is None else check_count("warmup", warmup, least=0, most=100_000),
+        persist=draws is None,
         seed=resolve_seed(rng),
         workers=resolve_workers(workers),
         progress=progress,
     )
-    series = prepare(
-        data,
-        time=time,
-        value=value,
-        group=group,
-        subject=subject,
-        reference=reference,
-        log=log,
-        time_step=time_step,
-    )
-    problem = Problem(series, resolve_priors(priors, series))
-    notes = list(series.notes)
-    chosen = problem.choose_engine(engine, run)
-    try:
-        run, sample, diagnostics = problem.draw(chosen, run, persist=draws is None)
-    except StanError as error:
-        if engine == "stan":
-            raise
-        notes.append(f"The built-in engine was used. {str(error).splitlines()[0]}")
-        chosen = "gibbs"
-        run, sample, diagnostics = problem.draw(chosen, run, persist=draws is None)
-    notes += _doubts(series, sample)
-    fit = SeriesFit(
-        data=series,
-        draws=problem.by_name(sample),
-        divergent=sample.divergences,
-        diagnostics=diagnostics.assign(divergences=sample.divergences.sum()),
-        engine=chosen,
-        seed=run.seed,
-        priors=problem.priors,
-        settings={"chains": run.chains, "draws": run.draws, "warmup": run.warmup, "effort": run.effort},
-        notes=notes,
-    )
-    if fit.failure:
-        notes.insert(0, warn(fit.failure, ConvergenceWarning))
-    return fit
 
 
-def _doubts(series: SeriesData, sample: Sample) -> list[str]:
-    """Warn of data that converge to a posterior which means little."""
-    doubts = []
-    if np.median(sample.scales[..., 0]) < 3 * NOISE_FLOOR * series.standardisation()[1]:
-        doubts.append(
-            "The curves fit the values to a millionth of their SD, the least noise that the model allows, "
-            "so the intervals may be too wide. If a known trend dwarfs the noise, subtract it first."
-        )
-    if not (series.cell_sums() > 0).all(axis=0).any():
-        first, last = (
-            [pick(series.position[series.group == k]) for k in (0, 1)] for pick in (np.min, np.max)
-        )
-        if max(first) > min(last):
-            doubts.append(
-                "One group's times all come before the other's, so the difference rests on extending the "
-                "trend. Compare groups that were measured over the same period."
-            )
-    if series.n_subjects.max() == 1:
-        doubts.append(
-            "Each group has one subject, so the prior alone decides how much of the gap is theirs and how "
-            "much their groups'. To compare just these two series, pass subject=None."
-        )
-    notes = [warn(doubt, DegenerateWarning) for doubt in doubts]
-    if not notes and len(far := strays(series, sample.curves[:, :, 1].mean(axis=(0, 1)))):
-        misfit = (
-            "The fitted difference strays from the groups' raw means at "
-            f"{listing(time_labels(series.grid.times[far]), 4)}, so the model may not suit these data. "
-            "Check it with fit.compare()."
-        )
-        notes.append(warn(misfit, ModelWarning))
-    return notes
+def _fit(prepared: Prepared, name: str, engine: str, priors: Priors, run: Run) -> SeriesFit:
+    data = prepared.data
+    model = SeriesModel(name, data, resolve_priors(priors, data, name))
+    posterior, remarks = sampling.draw(model, engine, run)
+    if posterior.failure:
+        posterior.notes.append(warn(posterior.failure, ConvergenceWarning))
+    found = doubts(model, variables.strung(posterior.variables), prepared.row_names, posterior.converged)
+    posterior.notes.extend([*prepared.notes, *remarks, *found])
+    pairs = tuple((group, 0) for group in range(1, len(data.labels)))
+    return SeriesFit(data=data, posterior=posterior, model=name, priors=model.priors, pairs=pairs)

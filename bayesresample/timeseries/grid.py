@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesresample.core.times import as_times
 from bayesresample.errors import InputError
 
 MOST_TIMES = 50_000
@@ -144,6 +145,19 @@ def make_grid(times: pd.Index, name: object) -> tuple[Grid, np.ndarray]:
     if len(empty):
         distinct = distinct.append(to_times(empty * distances[-1] / places[-1])).sort_values()
     return Grid(_tidy(distinct), np.ones(places[-1])), places[positions]
+
+
+def like_grid(times: pd.Index, given: Any) -> pd.Index:
+    """A user's times as the grid holds them."""
+    found = as_times(pd.Series(list(given) if np.ndim(given) else [given], name="time"))
+    if isinstance(times, pd.DatetimeIndex) and isinstance(found, pd.DatetimeIndex):
+        if (found.tz is None) != (times.tz is None):
+            found = found.tz_localize(times.tz)
+    elif (found.dtype.kind in "mM" or times.dtype.kind in "mM") and found.dtype.kind != times.dtype.kind:
+        raise InputError(f"{given!r} is not a time of the same kind as the series' {times[0]}.")
+    if found.empty or found.hasnans:
+        raise InputError(f"{given!r} is empty or missing. Give times from {times[0]} to {times[-1]}.")
+    return found
 
 
 def time_labels(times: pd.Index) -> list[str]:

@@ -1,155 +1,277 @@
-"""What both engines are given, and what they return. Both work on standardised values."""
+"""The two models, as lists of components. docs/time-series-model.md gives their equations.
+
+Both engines work on standardised values.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bayesresample.errors import InputError
+from bayesresample.timeseries.by_code import scatter_by
+from bayesresample.timeseries.components import Component, Law, Owner, Parameter, Prior, Profile, Scale
 from bayesresample.timeseries.data import SeriesData
-from bayesresample.timeseries.priors import STARTS, scale_names
+from bayesresample.timeseries.priors import SCALES, STARTS, subject_scales
+from bayesresample.timeseries.spikes import Spikes, find_spikes
+from bayesresample.timeseries.spread import choose_knots, usual_sd
 
-# The least sigma_obs, in SDs of the data. Below it the likelihood is lost to rounding.
+# The least noise, in SDs of the data. Below it the likelihood is lost to rounding.
 NOISE_FLOOR = 1e-6
-LANES = 32
-MOST_CELLS = 5_000_000
+# In the general model a wider start would be no flatter in any reported digit, and would cost precision.
+_WIDEST_START = 100.0
+# Each group's drift, as multiples of its fixed size. The length is a share of the series.
+DRIFT = {"level": 0.7, "slope": 1.0, "walk": 0.1, "bend": 0.5, "length": 0.3}
+# The widths of the priors that do not depend on the data's units.
+WIDTHS = {
+    "subject_length": 0.7,
+    "subject_warp": 1.5,
+    "group_scale": 0.25,
+    "group_tilt": 0.25,
+    "noise_ratio": 0.15,
+    "spread": 0.5,
+    "noise_power": 0.5,
+    "drift_growth": 0.5,
+}
+# In mean gaps between times.
+LEAST_LENGTH = 1.5
+X: dict = {}
+CENTRES = {"subject_length": float(np.log(0.35)), "noise_power": 0.7}
 
 
-class Model(NamedTuple):
-    """The data block of ``stan/two_group_series.stan``, which describes each field."""
-
-    gap: np.ndarray
-    count: np.ndarray  # type: ignore[assignment]
-    total: np.ndarray
-    sum_of_squares: float
-    scale_prior: np.ndarray
-    start_prior: np.ndarray
-    level_mean: float
-    noise_floor: float
+def _significant(numbers: float | np.ndarray) -> np.ndarray:
+    """Rounding away the last bits lets one seed give one answer in any units."""
+    return np.vectorize(lambda number: float(f"{number:.10g}"))(numbers)
 
 
-class Subjects(NamedTuple):
-    """The rows by subject and time. Subjects come in tiles of `LANES`, and the last tile is padded."""
+@dataclass(frozen=True, eq=False)
+class SeriesModel:
+    """What both engines are given. ``name`` is ``"general"`` or ``"article"``."""
 
-    cells: np.ndarray  # (tile, T, 3 * LANES): each subject's rows, their mean, and its group
-    about: np.ndarray  # (padded subject, 2): its rows in all, and their scatter about those means
-    group: np.ndarray
-    last: np.ndarray  # the last time at which each subject is seen
-    rows: np.ndarray  # (2, T): of each group
-    shares: np.ndarray  # (2, T): one over the subjects who are seen then or later, or 0
-    gap: np.ndarray  # as shares of the whole series
-    span: float  # the whole series, in median gaps
+    name: str
+    data: SeriesData
+    priors: Mapping[str, float]
 
-    def by_subject(self, part: int) -> np.ndarray:
-        """The rows (0) or means (1), shaped (subject, T)."""
-        values = self.cells[:, :, part * LANES : (part + 1) * LANES]
-        return values.transpose(0, 2, 1).reshape(-1, values.shape[1])[: len(self.group)]
+    @cached_property
+    def unit(self) -> float:
+        return self.data.standardisation()[1]
 
+    @property
+    def origin(self) -> float:
+        return self.data.standardisation()[0]
 
-@dataclass(frozen=True)
-class Run:
-    """One attempt at sampling. ``effort`` multiplies the warm-up and the iterations to a draw."""
+    @cached_property
+    def values(self) -> np.ndarray:
+        return np.round(self.data.value / self.unit - self.origin / self.unit, 10)
 
-    chains: int
-    draws: int
-    warmup: int
-    effort: int
-    seed: int
-    workers: int
-    progress: bool | None
+    @property
+    def level_mean(self) -> float:
+        return round((self.priors["level_mean"] - self.origin) / self.unit, 10)
 
+    @property
+    def x(self) -> np.ndarray:
+        return np.round(self.data.x / self.data.x_units, 10)
 
-class Sample(NamedTuple):
-    scales: np.ndarray  # (chain, draw, scale)
-    curves: np.ndarray  # (chain, draw, curve, T): trend, difference and, with subjects, its drift
-    divergences: np.ndarray  # (chain, draw): how many since the draw before
+    def width(self, prior: str) -> float:
+        """Of a prior that has the data's units."""
+        width = float(_significant(self.priors[prior] / self.unit))
+        is_capped = self.name == "general" and not prior.startswith("sigma")
+        return min(width, _WIDEST_START) if is_capped else width
 
+    @cached_property
+    def gap(self) -> np.ndarray:
+        return np.round(self.data.grid.gap, 12).clip(min=1e-12)
 
-def _standardised(data: SeriesData) -> np.ndarray:
-    centre, spread = data.standardisation()
-    # Rounding away the last bits lets one seed give one answer in any units.
-    return np.round(data.value / spread - centre / spread, 10)
+    @cached_property
+    def clock(self) -> np.ndarray:
+        """The time of the drift and the subjects, from 0 to 1.
 
+        It is the mean of real time and rank, as studies look more often where things change fast.
+        """
+        return (np.append(0, np.cumsum(self.gap)) / self.gap.sum() + np.linspace(0, 1, len(self.gap) + 1)) / 2
 
-def _gaps(data: SeriesData) -> np.ndarray:
-    return np.round(data.grid.gap, 12).clip(min=1e-12)
+    @property
+    def least_length(self) -> float:
+        """A subject's wave that faded any faster between visits would be noise by another name."""
+        return LEAST_LENGTH / len(self.gap)
 
-
-def build_subjects(data: SeriesData) -> Subjects | None:
-    if data.subject is None:
-        return None
-    n = int(data.n_subjects.sum())
-    size = len(data.grid.times)
-    values = _standardised(data)
-    if n * size > MOST_CELLS:
-        raise InputError(
-            f"{n:,} subjects at {size:,} times make {n * size:,} cells, and the limit is {MOST_CELLS:,}. "
-            "Pass a longer time_step=."
+    @cached_property
+    def knots(self) -> np.ndarray:
+        return (
+            np.array([0, len(self.gap)])
+            if self.name == "article"
+            else choose_knots(self.data, self.tamed_values)
         )
-    padded = -(-n // LANES) * LANES
-    cell = data.subject * size + data.position
-    count = np.bincount(cell, minlength=padded * size).astype(float)
-    mean = np.bincount(cell, values, padded * size) / np.maximum(count, 1)
-    squares = np.bincount(data.subject, (values - mean[cell]) ** 2, padded)
-    squares[0] += _rounding_allowance(data, values, cell)
-    group = np.repeat([0, 1], data.n_subjects)
-    last = np.zeros(n, dtype=np.int64)
-    np.maximum.at(last, data.subject, data.position)
-    leaving = np.array([np.bincount(last[group == g], minlength=size) for g in (0, 1)])
-    remaining = np.cumsum(leaving[:, ::-1], axis=1)[:, ::-1]
-    in_group = np.repeat(np.append(group, np.zeros(padded - n)), size)
-    cells = np.stack([count, mean, in_group]).reshape(3, -1, LANES, size).transpose(1, 3, 0, 2)
-    gap = _gaps(data)
-    return Subjects(
-        cells=np.ascontiguousarray(cells.reshape(-1, size, 3 * LANES)),
-        about=np.column_stack([np.bincount(data.subject, minlength=padded), squares]),
-        group=group,
-        last=last,
-        rows=data.cell_sums(),
-        shares=np.where(remaining > 0, 1 / np.maximum(remaining, 1), 0),
-        gap=gap / gap.sum(),
-        span=float(gap.sum()),
-    )
 
+    @property
+    def anchor(self) -> int:
+        """The knot at which the spread is one, so that the scales are SDs in mid-series."""
+        return int(np.abs(self.knots - len(self.clock) // 2).argmin())
 
-def build_model(data: SeriesData, priors: Mapping[str, float]) -> Model:
-    centre, spread = data.standardisation()
-    values = _standardised(data)
-    count, total = data.cell_sums(), data.cell_sums(values)
-    squares = np.sum(values**2)
-    if data.subject is None:
-        squares += _rounding_allowance(data, values, 2 * data.position + data.group)
-    return Model(
-        gap=_gaps(data),
-        count=np.stack([count.sum(axis=0), count[1]]),
-        total=np.stack([total.sum(axis=0), total[1]]),
-        sum_of_squares=float(squares),
-        scale_prior=_significant([priors[name] / spread for name in scale_names(data)]),
-        start_prior=_significant([priors[name] / spread for name in STARTS]),
-        level_mean=round((priors["level_mean"] - centre) / spread, 10),
-        noise_floor=NOISE_FLOOR,
-    )
+    @cached_property
+    def usual_sd(self) -> np.ndarray:
+        return _significant(usual_sd(self.data, self.tamed_values))
 
+    @cached_property
+    def drift_size(self) -> np.ndarray:
+        """At each time. Learnt from the differences themselves, it would shrink real ones away."""
+        if "sigma_drift" in self.priors:
+            return np.full(len(self.clock), self.width("sigma_drift"))
+        n = 1 / np.mean(1 / self.data.n_subjects)
+        return self.usual_sd * np.sqrt(X.get("a", 1) + X.get("b", 0) / n)
 
-def _significant(numbers: list[float]) -> np.ndarray:
-    return np.array([float(f"{number:.10g}") for number in numbers])
+    @property
+    def rounding_variance(self) -> float:
+        return float(np.diff(np.unique(self.values)).min() ** 2 / 12)
 
+    @cached_property
+    def spikes(self) -> Spikes:
+        return find_spikes(self.data, self.values)
 
-def _rounding_allowance(data: SeriesData, values: np.ndarray, cell: np.ndarray) -> float:
-    """What to add to the sum of squares when every repeat within a cell is a tie.
+    @property
+    def tamed_values(self) -> np.ndarray:
+        """Without their spikes, for a rough idea of the spread."""
+        return self.values - np.bincount(self.spikes.rows, self.spikes.heights, len(self.values))
 
-    Taken at their word such rows prove that there is no noise, and no posterior exists. A few are the
-    work of rounding. More are copies.
-    """
-    same_cell = np.diff(cell) == 0
-    repeats = same_cell.sum()
-    if repeats == 0 or np.diff(values)[same_cell].any():
-        return 0.0
-    if repeats > max(3, len(values) // 10):
-        raise InputError(
-            f"At each time, all of a {'group' if data.subject is None else 'subject'}'s rows have the same "
-            f"{data.names['value']!r}, so the noise cannot be measured. If the rows are copies, drop them "
-            "with DataFrame.drop_duplicates."
+    @cached_property
+    def extra_noise(self) -> np.ndarray:
+        """A variance for each group and time, beyond the noise that is learnt.
+
+        A spike adds to that of its own cell, as it would in Welch's test. Left to the scales, it would bend
+        them all. Rows that are all tied show only that the noise is below their rounding.
+        """
+        data, counts = self.data, self.data.cell_sums()
+        if self.name == "article":
+            return np.full(data.shape, NOISE_FLOOR**2)
+        squares = data.cell_sums(np.bincount(self.spikes.rows, self.spikes.heights**2, len(self.values)))
+        scatter, df = scatter_by(data.cell, self.values, counts.size)
+        is_tied = ((df > 0) & (scatter < 1e-22)).reshape(data.shape)
+        of_ties = max(self.rounding_variance, 1e-6 * self.usual_sd.max() ** 2)
+        return _significant(squares / np.maximum(counts, 1) + is_tied * of_ties + NOISE_FLOOR**2)
+
+    @property
+    def owners(self) -> dict[str, Owner]:
+        """Of the subjects' curves, by the word in their scales' names."""
+        if self.data.subject is None:
+            return {}
+        return {"subject": Owner.TRACK} | ({"shared": Owner.SUBJECT} if self.data.n_paired else {})
+
+    @property
+    def most_tracks(self) -> int:
+        """Of one subject."""
+        return int(self.data.seen_in.sum(axis=1).max())
+
+    @cached_property
+    def components(self) -> list[Component]:
+        """A row is the sum of their curves, its covariates' terms, and noise."""
+        starts = (Scale(factor=self.width("level")), Scale(factor=self.width("slope")))
+        trend = Component("trend", Law.TREND, Owner.STUDY, Profile.EVEN, (*starts, Scale("sigma_trend")))
+        if self.name == "article":
+            scales = (Scale(factor=self.width("difference")), Scale("sigma_difference"))
+            return [trend, Component("jumps", Law.JUMPS, Owner.OTHER_GROUP, Profile.EVEN, scales)]
+        # Two groups' jumps differ by a walk with the article's scales.
+        jumps = (Scale("line_growth", self.width("difference") / np.sqrt(2)), Scale("sigma_difference", 0.5))
+        line = tuple(Scale("line_growth", DRIFT[part]) for part in ("level", "slope"))
+        wave = (
+            *(Scale("wave_growth", DRIFT[part]) for part in ("walk", "bend")),
+            Scale(factor=DRIFT["length"]),
         )
-    return float(repeats * np.diff(np.unique(values)).min() ** 2 / 12)
+        components = [
+            trend,
+            Component("jumps", Law.JUMPS, Owner.GROUP, Profile.AFTER_BASELINE, jumps),
+            Component("drift line", Law.LINE, Owner.GROUP, Profile.DRIFT, line),
+            Component("drift wave", Law.WAVE, Owner.GROUP, Profile.DRIFT, wave),
+        ]
+        for word, owner in self.owners.items():
+            level, slope, walk, bend = map(Scale, subject_scales(word))
+            components += [
+                Component(f"{word} line", Law.LINE, owner, Profile.SPREAD, (level, slope)),
+                Component(
+                    f"{word} wave",
+                    Law.WAVE,
+                    owner,
+                    Profile.SPREAD,
+                    (walk, bend, Scale("subject_length"), Scale("subject_warp")),
+                ),
+            ]
+        return components
+
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        """Those of the noise and the subjects, then those of the groups' curves, and last the trend's."""
+
+        def scale(name: str) -> Parameter:
+            return Parameter(name, Prior.HALF_NORMAL, self.width(name))
+
+        def fixed(name: str, prior: Prior, size: int = 1) -> Parameter:
+            return Parameter(name, prior, WIDTHS[name], CENTRES.get(name, 0.0), size)
+
+        if self.name == "article":
+            return [scale(name) for name in ("sigma_obs", "sigma_difference", "sigma_trend")]
+        of_subjects = [scale(name) for word in self.owners for name in subject_scales(word)]
+        if self.owners:
+            of_subjects += [
+                replace(fixed("subject_length", Prior.LOG_NORMAL), least=self.least_length),
+                fixed("subject_warp", Prior.NORMAL),
+                fixed("noise_power", Prior.NORMAL),
+            ]
+        between_groups = ["group_scale", "group_tilt"] + ["noise_ratio"] * bool(self.owners)
+        return [
+            scale("sigma_obs"),
+            *of_subjects,
+            *(fixed(name, Prior.STUDENT, len(self.data.labels) - 1) for name in between_groups),
+            *(
+                Parameter(name, Prior.STUDENT, WIDTHS["spread"] * np.sqrt(gap))
+                for name, gap in zip(self.step_names, np.diff(self.clock[self.knots]), strict=True)
+            ),
+            scale("sigma_difference"),
+            *(Parameter(f"{part}_growth", Prior.PARETO, WIDTHS["drift_growth"]) for part in ("line", "wave")),
+            scale("sigma_trend"),
+        ]
+
+    @property
+    def step_names(self) -> list[str]:
+        """Of the changes in the log spread from each knot to the next."""
+        return [f"spread_step[{k}]" for k in range(len(self.knots) - 1)]
+
+    @property
+    def scalar_names(self) -> list[str]:
+        """The parameters that a fit reports as they are. The others set the spread and the groups' scales."""
+        names = [parameter.name for parameter in self.parameters if parameter.prior != Prior.STUDENT]
+        return [*SCALES, *(name for name in names if name not in SCALES)]
+
+    def check_noise_shows(self) -> int:
+        """Rows that are tied within every cell prove that there is no noise, and no posterior exists.
+
+        A few are the work of rounding, and their number is returned. More are copies, and are refused.
+        """
+        data = self.data
+        same_cell = (np.diff(data.position) == 0) & (np.diff(data.group) == 0)
+        same_cell &= True if data.subject is None else np.diff(data.subject) == 0
+        repeats = int(same_cell.sum())
+        if np.diff(self.values)[same_cell].any():
+            return 0
+        if repeats > max(3, len(self.values) // 10):
+            raise InputError(
+                f"At each time, all of a {'group' if data.subject is None else 'subject'}'s rows have the "
+                f"same {data.names['value']!r}, so the noise cannot be measured. If the rows are copies, "
+                "drop them with DataFrame.drop_duplicates."
+            )
+        return repeats
+
+    def article_data(self) -> dict[str, Any]:
+        """The data block of ``stan/two_group_series.stan``."""
+        rows, total = self.data.cell_sums(), self.data.cell_sums(self.values)
+        rounding = self.check_noise_shows() * self.rounding_variance
+        return {
+            "gap": self.gap,
+            "rows_at": np.stack([rows.sum(axis=0), rows[1]]),
+            "total": np.stack([total.sum(axis=0), total[1]]),
+            "sum_of_squares": float(np.sum(self.values**2) + rounding),
+            "scale_prior": np.array([self.width(name) for name in SCALES]),
+            "start_prior": np.array([self.width(name) for name in STARTS]),
+            "level_mean": self.level_mean,
+            "noise_floor": NOISE_FLOOR,
+        }

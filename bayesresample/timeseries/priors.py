@@ -1,47 +1,69 @@
-"""The priors, in the data's units."""
+"""The priors that a user can set, in the data's units."""
 
 import math
 import numbers
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from bayesresample.core.checks import check_choice, listing
 from bayesresample.errors import InputError
 from bayesresample.timeseries.data import SeriesData
+from bayesresample.timeseries.spread import usual_sd
 
 Priors = str | Mapping[str, Any]
 
 SCALES = ("sigma_obs", "sigma_trend", "sigma_difference")
-SUBJECT_SCALES = tuple(f"sigma_subject_{part}" for part in ("level", "slope", "walk", "bend"))
 STARTS = ("level", "slope", "difference")
-# Prior SDs, in SDs of the data. A million is flat to every digit that is reported.
+PARTS = ("level", "slope", "walk", "bend")
+# In SDs of the data. A million is flat to every digit that is reported.
 _SCALE_WIDTH, _START_WIDTH, _FLAT_WIDTH = 2, 10, 1e6
 _FLAT_NEEDS_TIMES = 4
+W = dict(obs=1, subject=1, jump=0.5, difference=0.42, walk=1)
 
 
-def scale_names(data: SeriesData) -> tuple[str, ...]:
-    return SCALES + (() if data.subject is None else (*SUBJECT_SCALES, "sigma_drift"))
+def subject_scales(owner: str) -> tuple[str, ...]:
+    """The names of the scales of a ``"subject"``'s own curve, or of the curve that is ``"shared"``."""
+    return tuple(f"sigma_{owner}_{part}" for part in PARTS)
 
 
-def resolve_priors(priors: Priors, data: SeriesData) -> dict[str, float]:
-    """The SD of every prior, and ``level_mean``."""
+def _defaults(data: SeriesData, model: str) -> dict[str, float]:
     centre, spread = data.standardisation()
-    widths = dict.fromkeys(scale_names(data), _SCALE_WIDTH * spread) | dict.fromkeys(
-        STARTS, _START_WIDTH * spread
-    )
-    resolved = widths | {"level_mean": centre}
+    widths = dict.fromkeys(SCALES, _SCALE_WIDTH * spread) | dict.fromkeys(STARTS, _START_WIDTH * spread)
+    if model == "general":
+        # A trend can dwarf all else, so the rest is measured against the scatter at a time.
+        sds = spread * usual_sd(data, (data.value - centre) / spread)
+        usual = float(sds[len(sds) // 2])
+        owners = ["subject"] * (data.subject is not None) + ["shared"] * bool(data.n_paired)
+        widths |= {
+            "sigma_obs": W["obs"] * usual,
+            "sigma_difference": W["jump"] * usual,
+            "difference": W["difference"] * usual,
+        }
+        widths |= {name: W["subject"] * usual for owner in owners for name in subject_scales(owner)}
+        widths |= {"coefficient": _START_WIDTH * spread} if data.covariates else {}
+    return widths | {"level_mean": centre}
+
+
+def resolve_priors(priors: Priors, data: SeriesData, model: str) -> dict[str, float]:
+    """The SD of every prior, and ``level_mean``. ``sigma_drift`` is among them only if it was given."""
+    resolved, spread = _defaults(data, model), data.standardisation()[1]
+    known = [*resolved, *["sigma_drift"] * (model == "general")]
     if not isinstance(priors, Mapping):
         if priors not in ("default", "flat"):
-            raise InputError(f'priors={priors!r} must be "default", "flat" or a dict of {listing(resolved)}.')
+            raise InputError(
+                f'priors={priors!r} must be "default", "flat" or a dict of {listing(known, 20)}.'
+            )
         if priors == "flat":
             _check_flat_is_proper(data)
-            resolved |= dict.fromkeys(widths, _FLAT_WIDTH * spread)
+            resolved |= dict.fromkeys(resolved.keys() - {"level_mean"}, _FLAT_WIDTH * spread)
         return resolved
     for name, given in priors.items():
-        check_choice("A key of priors", name, resolved)
+        check_choice("A key of priors", name, known)
         if not (isinstance(given, numbers.Real) and math.isfinite(given)):
             raise InputError(f"priors[{name!r}] is {given!r}. Give one finite number, in the data's units.")
-        if name in widths and not 1e-12 * spread <= float(given) <= 1e12 * spread:
+        if name != "level_mean" and not 1e-12 * spread <= float(given) <= 1e12 * spread:
             raise InputError(
                 f"priors[{name!r}] is {given!r}. Give a positive SD. The data's own is {spread:.3g}."
             )
@@ -50,9 +72,12 @@ def resolve_priors(priors: Priors, data: SeriesData) -> dict[str, float]:
 
 
 def _check_flat_is_proper(data: SeriesData) -> None:
-    if data.subject is not None and data.n_subjects.sum() < 6:
-        raise InputError("Flat priors need at least 6 subjects to give a posterior. Use the default priors.")
-    for label, n_times in zip(data.labels, (data.cell_sums() > 0).sum(axis=1), strict=True):
+    if data.subject is not None and len(data.seen_in) < len(data.labels) + 4:
+        raise InputError(
+            f"Flat priors need at least {len(data.labels) + 4} subjects to give a posterior. Use the default "
+            "priors."
+        )
+    for label, n_times in zip(data.labels, np.count_nonzero(data.cell_sums(), axis=1), strict=True):
         if n_times < _FLAT_NEEDS_TIMES:
             raise InputError(
                 f"Flat priors need each group at {_FLAT_NEEDS_TIMES} or more times to give a posterior, "

@@ -1,101 +1,96 @@
 """Choosing an engine, and drawing until the chains agree."""
 
-import dataclasses
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
 from importlib import import_module
-from types import ModuleType
 
 import numpy as np
-import pandas as pd
 
+from bayesresample.cmdstan.build import known_failure
 from bayesresample.cmdstan.toolchain import find_toolchain
-from bayesresample.core.diagnostics import diagnose, shortfalls
+from bayesresample.core.diagnostics import Convergence, Sampling, judge
+from bayesresample.core.posterior import Posterior
 from bayesresample.core.progress import announce
-from bayesresample.errors import InputError
-from bayesresample.timeseries.data import SeriesData
-from bayesresample.timeseries.grid import time_labels
-from bayesresample.timeseries.model import Model, Run, Sample, Subjects, build_model, build_subjects
-from bayesresample.timeseries.priors import scale_names
+from bayesresample.core.variables import Variable
+from bayesresample.errors import InputError, StanError
+from bayesresample.timeseries import stan_engine, variables
+from bayesresample.timeseries.model import SeriesModel
+from bayesresample.timeseries.runs import Attempt, Run
 
-CURVES = ("trend", "difference")
-DEFAULT_DRAWS, DEFAULT_WARMUP = 1000, 400
-# Chains times draws times grid times: 4 GB of curves.
-MOST_VALUES = 250_000_000
-_STAN_SECONDS = 30
-
-
-def _engine(name: str) -> ModuleType:
-    return import_module(f"bayesresample.timeseries.{name}_engine")
+# Chains times draws times groups times times.
+MOST_VALUES = {"general": 160_000_000, "article": 400_000_000}
+# Subjects times times times the groups of a subject times one more than the covariates.
+MOST_CELLS = 20_000_000
+_STAN_SECONDS = 3
+_REMEDY = "Ask for more draws or chains, or try the other engine."
 
 
-@dataclass(frozen=True, eq=False)
-class Problem:
-    data: SeriesData
-    priors: Mapping[str, float]
-
-    @cached_property
-    def _inputs(self) -> tuple[Model, Subjects | None]:
-        return build_model(self.data, self.priors), build_subjects(self.data)
-
-    def _size(self, run: Run) -> int:
-        return run.chains * run.draws * len(self.data.grid.times)
-
-    def choose_engine(self, engine: str, run: Run) -> str:
-        if self._size(run) > MOST_VALUES:
-            raise InputError(
-                f"{run.chains} chains of {run.draws:,} draws at {len(self.data.grid.times):,} times make "
-                f"{self._size(run):,} values, and the limit is {MOST_VALUES:,}. Ask for fewer draws, or pass "
-                "time_step=."
-            )
-        if engine != "auto":
-            return engine
-        quick = find_toolchain() and _engine("stan").expected_seconds(*self._inputs, run) <= _STAN_SECONDS
-        return "stan" if quick else "gibbs"
-
-    def sample(self, engine: str, run: Run) -> Sample:
-        """One attempt, in the data's units. They are rescaled in place, as the curves may fill the memory."""
-        sample: Sample = _engine(engine).sample(*self._inputs, run)
-        centre, spread = self.data.standardisation()
-        scales = sample.scales
-        curves = sample.curves
-        scales *= spread
-        curves *= spread
-        curves[:, :, 0] += centre
-        return sample
-
-    def draw(self, engine: str, run: Run, *, persist: bool) -> tuple[Run, Sample, pd.DataFrame]:
-        """Sample with growing effort, until the diagnostics pass or the engine's efforts are used up."""
-        efforts = [
-            effort
-            for effort in _engine(engine).EFFORTS
-            if engine == "gibbs" or effort * self._size(run) <= MOST_VALUES
-        ]
-        *trials, last = (dataclasses.replace(run, effort=effort) for effort in (efforts if persist else [1]))
-        for trial in trials:
-            sample = self.sample(engine, trial)
-            # The scales are likeliest to fail, and the curves take longest to check.
-            reasons = shortfalls(
-                diagnose(sample.scales, scale_names(self.data)), int(sample.divergences.sum())
-            )
-            if not reasons and not (reasons := shortfalls(checks := self._diagnose(sample, run))):
-                return trial, sample, checks
-            del sample
-            announce(f"Running the chains longer: {reasons[0]}.", run.progress)
-        sample = self.sample(engine, last)
-        return last, sample, self._diagnose(sample, run)
-
-    def _diagnose(self, sample: Sample, run: Run) -> pd.DataFrame:
-        labels = [f"{curve}[{time}]" for curve in CURVES for time in time_labels(self.data.grid.times)]
-        curves = diagnose(
-            sample.curves[:, :, :2].reshape(run.chains, run.draws, -1), labels, progress=run.progress
+def check_size(model: SeriesModel, run: Run) -> None:
+    data, (n_groups, n_times) = model.data, model.data.shape
+    if (size := run.chains * run.draws * n_groups * n_times) > MOST_VALUES[model.name]:
+        raise InputError(
+            f"{run.chains} chains of {run.draws:,} draws of {n_groups} groups at {n_times:,} times make "
+            f"{size:,} values, and the limit is {MOST_VALUES[model.name]:,}. Ask for fewer draws, or pass "
+            "time_step=."
         )
-        return pd.concat([diagnose(sample.scales, scale_names(self.data)), curves])
+    columns, tracks = 1 + len(data.covariates), model.most_tracks * len(data.seen_in)
+    cells = n_times * columns * (tracks * (data.subject is not None) + n_groups * (8 + columns))
+    if model.name == "general" and cells > MOST_CELLS:
+        raise InputError(
+            f"The subjects, times and covariates make {cells:,} cells, and the limit is {MOST_CELLS:,}. "
+            "Pass a longer time_step=."
+        )
 
-    def by_name(self, sample: Sample) -> dict[str, np.ndarray]:
-        curves = {
-            name: sample.curves[:, :, k]
-            for k, name in enumerate((*CURVES, "drift")[: sample.curves.shape[2]])
-        }
-        return curves | {name: sample.scales[:, :, k] for k, name in enumerate(scale_names(self.data))}
+
+def attempts(model: SeriesModel, engine: str, run: Run) -> Iterator[Attempt]:
+    module = stan_engine if engine == "stan" else import_module("bayesresample.timeseries.gibbs.engine")
+    return module.attempts(model, run)
+
+
+def _judged(drawn: dict[str, Variable], sampling: Sampling, run: Run, *, is_last: bool) -> Convergence:
+    if not is_last:  # The scales are likeliest to fail, and the curves take longest to check.
+        scales = {name: own for name, own in drawn.items() if "time" not in own.coords}
+        if (verdict := judge(scales, sampling)).problems:
+            return verdict
+    return judge(drawn, sampling, run.progress)
+
+
+def _posterior(model: SeriesModel, engine: str, run: Run) -> Posterior:
+    """Sample with growing effort, until the chains converge or the engine's efforts are used up."""
+    for attempt in attempts(model, engine, run):
+        drawn, parts = variables.named(model, attempt)
+        settings = {"chains": run.chains, "draws": run.draws, "warmup": run.warmup, "effort": attempt.effort}
+        divergences = (
+            np.zeros((run.chains, run.draws), np.int64) if engine == "gibbs" else attempt.divergences
+        )
+        sampling = Sampling(settings=settings, divergences=divergences, remedy=_REMEDY)
+        verdict = _judged(drawn, sampling, run, is_last=attempt.is_last)
+        if attempt.is_last or not verdict.problems:
+            break
+        announce(f"Running the chains longer: {verdict.problems[0]}.", run.progress)
+    variables.to_data_units(model, attempt)
+    return Posterior(
+        variables=drawn,
+        groups={variables.PARTS: parts} if parts else {},
+        method=engine,
+        seed=run.seed,
+        heading=f"{model.data.names['value']} over {model.data.names['time']}",
+        sampling=sampling,
+        verdict=verdict,
+    )
+
+
+def draw(model: SeriesModel, engine: str, run: Run) -> tuple[Posterior, list[str]]:
+    """The posterior, and a note if Stan was wanted but failed."""
+    check_size(model, run)
+    model.check_noise_shows()
+    if engine != "auto":
+        return _posterior(model, engine, run), []
+    failure = None
+    if find_toolchain() and stan_engine.expected_seconds(model, run) < _STAN_SECONDS:
+        try:
+            if not (failure := known_failure(stan_engine.program(model))):
+                return _posterior(model, "stan", run), []
+        except StanError as error:
+            failure = str(error)
+    notes = [f"The built-in engine was used. {failure.splitlines()[0]}"] if failure else []
+    return _posterior(model, "gibbs", run), notes

@@ -1,97 +1,151 @@
 """The Stan engine."""
 
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
 from bayesresample.cmdstan import run as cmdstan
 from bayesresample.cmdstan.build import stan_dir
-from bayesresample.core.seeds import child_generator
+from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.errors import InputError
-from bayesresample.timeseries import gibbs_engine
-from bayesresample.timeseries.model import Model, Run, Sample, Subjects
-from bayesresample.timeseries.priors import SCALES
+from bayesresample.timeseries.model import CENTRES, DRIFT, WIDTHS, SeriesModel
+from bayesresample.timeseries.patterns import cell_data
+from bayesresample.timeseries.priors import PARTS, SCALES, subject_scales
+from bayesresample.timeseries.runs import Attempt, Run
 
 PROGRAM = stan_dir() / "two_group_series.stan"
-SUBJECTS_PROGRAM = stan_dir() / "two_group_subjects.stan"
+GENERAL_PROGRAM = stan_dir() / "series.stan"
 _ADAPT_DELTA = {1: 0.9, 3: 0.97, 9: 0.995}
-_MOST_TIMES, _MOST_PAIRS = 500, 5_000_000
-EFFORTS = tuple(_ADAPT_DELTA)
+_MOST_PLACES, _MOST_PAIRS = 1000, 5_000_000
+# Of the draws that Stan writes, which are all read before they are thinned.
+_MOST_VALUES = 100_000_000
 
 
-def _patterns(subjects: Subjects) -> list[tuple[int, np.ndarray, np.ndarray]]:
-    """Each set of a group's subjects who have the same rows at each time: its group, rows and members."""
-    keys = np.column_stack([subjects.group, subjects.by_subject(0)])
-    kinds, which = np.unique(keys, axis=0, return_inverse=True)
-    members = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which))[:-1])
-    return [(int(kind[0]), kind[1:], own) for kind, own in zip(kinds, members, strict=True)]
+def program(model: SeriesModel) -> Path:
+    return PROGRAM if model.name == "article" else GENERAL_PROGRAM
 
 
-def expected_seconds(model: Model, subjects: Subjects | None, run: Run) -> float:
+def expected_seconds(model: SeriesModel, run: Run) -> float:
     """Roughly, in CPU seconds of a current processor, allowing for the chance of a second attempt."""
-    size = model.gap.size + 1
-    iterations = run.chains * (run.warmup + run.draws)
-    if subjects is None:
-        return iterations * 1.5e-7 * size * (size + 250)
-    visits = np.array([np.count_nonzero(rows) for _, rows, _ in _patterns(subjects)])
-    return iterations * (4e-7 * size**2 * (size / 4 + 6) + 2e-8 * np.sum(visits**3 + 40 * visits**2 + 1500))
+    (n_groups, n_times), iterations = model.data.shape, run.chains * (run.warmup + run.draws)
+    if model.name == "article":
+        return iterations * 2e-7 * n_times * (n_times + 30)
+    places = n_groups * n_times
+    return iterations * (1e-3 + 1e-7 * places**2 * (places + 50) + 2e-7 * n_times * len(model.values))
 
 
-def _subject_data(model: Model, subjects: Subjects) -> dict[str, Any]:
-    patterns = _patterns(subjects)
-    means = subjects.by_subject(1)
-    size = model.gap.size + 1
-    seen = [means[members][:, rows > 0] for _, rows, members in patterns]
-    if (pairs := sum(own.shape[1] ** 2 for own in seen)) > _MOST_PAIRS or size > _MOST_TIMES:
-        raise InputError(
-            f"With subjects, Stan takes up to {_MOST_TIMES} times and {_MOST_PAIRS:,} pairs of visits, and "
-            f'here are {size:,} and {pairs:,}. Use engine="gibbs", whose cost grows linearly.'
-        )
-    return {
-        "J": len(patterns),
-        "V": sum(own.shape[1] for own in seen),
-        "W": pairs,
-        "pattern": [[group + 1, *own.shape] for (group, _, _), own in zip(patterns, seen, strict=True)],
-        "visit": np.concatenate([np.flatnonzero(rows) + 1 for _, rows, _ in patterns]),
-        "repeats": np.concatenate([rows[rows > 0] for _, rows, _ in patterns]),
-        "total": np.concatenate([own.sum(axis=0) for own in seen]),
-        "scatter": np.concatenate([(own.T @ own).ravel() for own in seen]),
-        "within_df": subjects.about[:, 0].sum() - np.count_nonzero(subjects.by_subject(0)),
-        "within_squares": subjects.about[:, 1].sum(),
+def general_data(model: SeriesModel, typical: Mapping[str, float]) -> dict[str, Any]:
+    """The data block of ``stan/series.stan``."""
+    (n_groups, n_times), knots = model.data.shape, model.clock[model.knots]
+    of_subjects = [subject_scales(word) for word in model.owners]
+    return cell_data(model) | {
+        "T": n_times,
+        "G": n_groups,
+        "gap": model.gap,
+        "clock": model.clock,
+        "may_differ": 1.0 * (np.arange(n_times) >= model.data.n_equal),
+        "drift_size": model.drift_size,
+        "drift_shape": tuple(DRIFT.values()),
+        "K": len(knots),
+        "from_knots": np.transpose([np.interp(model.clock, knots, one) for one in np.eye(len(knots))]),
+        "anchor": model.anchor + 1,
+        "group_basis": linalg.helmert(n_groups).T,
+        "S": len(of_subjects),
+        "scale_prior": [model.width(name) for name in SCALES],
+        "subject_prior": [[model.width(name) for name in names] for names in of_subjects],
+        "typical": [typical[name] for name in SCALES],
+        "subject_typical": [[typical[name] for name in names] for names in of_subjects],
+        **{f"{name}_prior": model.width(name) for name in ("level", "slope", "difference")},
+        "coefficient_prior": model.width("coefficient") if model.data.covariates else 1.0,
+        "length_prior": (CENTRES["subject_length"], WIDTHS["subject_length"]),
+        "least_length": model.least_length,
+        "warp_prior": WIDTHS["subject_warp"],
+        "power_prior": (CENTRES["noise_power"], WIDTHS["noise_power"]),
+        **{f"{name}_prior": WIDTHS[name] for name in ("group_scale", "group_tilt", "noise_ratio")},
+        "growth_prior": WIDTHS["drift_growth"],
+        "spread_prior": WIDTHS["spread"] * np.sqrt(np.diff(knots)),
+        "extra_noise": model.extra_noise.ravel(),
     }
 
 
-def _typical_scales(model: Model, subjects: Subjects, run: Run) -> np.ndarray:
+def _typical_scales(model: SeriesModel, seed: int) -> dict[str, float]:
     """From a short run of the built-in engine. They set the units of Stan's parameters, and nothing else."""
-    pilot = gibbs_engine.sample(model, subjects, Run(2, 50, 200, 1, run.seed, 1, False)).scales
-    return np.array(
-        [float(f"{size:.1g}") for size in np.maximum(pilot.std(axis=(0, 1)), pilot.mean(axis=(0, 1)) / 4)]
-    )
+    from bayesresample.timeseries.gibbs.engine import attempts as pilot_attempts
+
+    pilot = next(pilot_attempts(model, Run(seed=seed, chains=2, draws=50, warmup=100))).parameters
+    return {
+        name: float(f"{max(pilot[name].std(), pilot[name].mean() / 4):.1g}") for name in model.scalar_names
+    }
 
 
-def sample(model: Model, subjects: Subjects | None, run: Run) -> Sample:
-    data = model._asdict() | {"T": model.gap.size + 1}
-    names = SCALES if subjects is None else ("scales",)
-    curves = ["trend", "difference"] + ["drift"] * (subjects is not None)
-    if subjects is not None:
-        data |= _subject_data(model, subjects) | {"typical": _typical_scales(model, subjects, run)}
-    # Every iteration is read and thinned here: Stan's own thinning would hide divergences.
-    drawn = cmdstan.sample(
-        PROGRAM if subjects is None else SUBJECTS_PROGRAM,
-        data,
-        [*names, *curves, "divergent__"],
-        progress=run.progress,
-        chains=run.chains,
-        parallel_chains=min(run.workers, run.chains),
-        iter_warmup=run.warmup * run.effort,
-        iter_sampling=run.draws * run.effort,
-        adapt_engaged=run.warmup > 0,
-        adapt_delta=_ADAPT_DELTA[run.effort] if run.warmup else None,
-        seed=int(child_generator(run.seed, run.effort).integers(2**31)),
-    )
-    kept = {name: values[:, run.effort - 1 :: run.effort] for name, values in drawn.items()}
-    return Sample(
-        scales=np.dstack([kept[name] for name in names]),
-        curves=np.stack([kept[name] for name in curves], axis=2),
-        divergences=drawn["divergent__"].reshape(run.chains, run.draws, -1).sum(axis=2).astype(np.int64),
-    )
+def _checked_data(model: SeriesModel, seed: int) -> dict[str, Any]:
+    if model.name == "article":
+        return model.article_data() | {"T": len(model.clock)}
+    places, pairs = np.prod(model.data.shape), np.sum(cell_data(model)["pattern"][:, 1] ** 2)
+    if places > _MOST_PLACES or pairs > _MOST_PAIRS:
+        raise InputError(
+            f"Stan takes up to {_MOST_PLACES:,} groups times times and {_MOST_PAIRS:,} pairs of visits, and "
+            f'here are {places:,} and {pairs:,}. Use engine="gibbs", whose cost grows linearly.'
+        )
+    return general_data(model, _typical_scales(model, seed))
+
+
+def _general_attempt(model: SeriesModel, drawn: dict[str, np.ndarray], **about: Any) -> Attempt:
+    parts = {name: drawn.pop(name) for name in ("jumps", "drift")}
+    curves = parts["jumps"] + parts["drift"]
+    curves[:, :, 1:] -= curves[:, :, :1].copy()
+    curves[:, :, 0] += drawn.pop("trend") + model.level_mean
+    for k, word in enumerate(model.owners):
+        drawn |= zip(subject_scales(word), np.moveaxis(drawn["subject_scales"][:, :, k], -1, 0), strict=True)
+    drawn.pop("subject_scales", None)
+    return Attempt(curves=curves, parameters=drawn, parts=parts, **about)
+
+
+def _names(model: SeriesModel) -> list[str]:
+    if model.name == "article":
+        return [*SCALES, "trend", "difference"]
+    scalars = [name for name in model.scalar_names if name in SCALES or name.split("_")[-1] not in PARTS]
+    optional = ["subject_scales"] * bool(model.owners) + ["coefficient"] * bool(model.data.covariates)
+    return [
+        *scalars,
+        *optional,
+        "spread",
+        "group_scales",
+        "noise_ratios",
+        "trend",
+        "jumps",
+        "drift",
+    ]
+
+
+def attempts(model: SeriesModel, run: Run) -> Iterator[Attempt]:
+    """Each attempt starts afresh, with more iterations and smaller steps."""
+    data, size = _checked_data(model, run.seed), run.chains * run.draws * np.prod(model.data.shape)
+    efforts = [own for own in _ADAPT_DELTA if own == 1 or (run.persist and own * size <= _MOST_VALUES)]
+    for effort in efforts:
+        # Every iteration is read and thinned here: Stan's own thinning would hide divergences.
+        drawn = cmdstan.sample(
+            program(model),
+            data,
+            [*_names(model), "divergent__"],
+            progress=run.progress,
+            chains=run.chains,
+            parallel_chains=min(run.workers, run.chains),
+            iter_warmup=run.warmup * effort,
+            iter_sampling=run.draws * effort,
+            adapt_engaged=run.warmup > 0,
+            adapt_delta=_ADAPT_DELTA[effort] if run.warmup else None,
+            inits=None if model.name == "article" else 0.5,
+            seed=int(child_generator(run.seed, Purpose.SERIES_CHAINS, effort).integers(2**31)),
+        )
+        divergences = drawn.pop("divergent__").reshape(run.chains, run.draws, -1).sum(axis=2).astype(np.int64)
+        about = {"effort": effort, "is_last": effort == efforts[-1], "divergences": divergences}
+        kept = {name: values[:, effort - 1 :: effort].copy() for name, values in drawn.items()}
+        if model.name == "article":
+            curves = np.stack([kept.pop("trend"), kept.pop("difference")], axis=2)
+            yield Attempt(curves=curves, parameters=kept, **about)
+        else:
+            yield _general_attempt(model, kept, **about)

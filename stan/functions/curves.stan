@@ -13,7 +13,7 @@
  * Integrate out the states.
  *
  * @param gap Distance from each time to the next
- * @param count Rows at each time: of both groups in [1], of the second group in [2]
+ * @param rows_at Rows at each time: of both groups in [1], of the second group in [2]
  * @param total Sums of the same rows
  * @param level_mean Prior mean of the first level
  * @param variances As state_variances returns them
@@ -21,14 +21,15 @@
  *   the data say about the first level, (Jaa, ea); and what they say about each time's step of the
  *   difference, (Jad, Jbd, Jdd, ed), and then change of slope, (Jab, Jbb, Jbd, eb)
  */
-tuple(real, real, array[] real, array[,] real)
-backward_filter(data vector gap, data array[] vector count, data array[] vector total,
+tuple(real, real, tuple(real, real), tuple(vector, vector, vector, vector),
+      tuple(vector, vector, vector, vector))
+backward_filter(data vector gap, data array[] vector rows_at, data array[] vector total,
                 data real level_mean, tuple(real, vector, vector) variances) {
   int T = rows(gap) + 1;
-  real level_variance = variances.1;
-  vector[T] slope_variance = variances.2;
-  vector[T] step_variance = variances.3;
-  array[T, 8] real message;
+  real level_variance;
+  vector[T] slope_variance, step_variance;
+  (level_variance, slope_variance, step_variance) = variances;
+  vector[T] step_Jad, step_Jbd, step_Jdd, step_ed, turn_Jab, turn_Jbb, turn_Jbd, turn_eb;
   vector[T] inflation;
   real explained = 0;
   real Jaa = 0, Jab = 0, Jad = 0, Jbb = 0, Jbd = 0, Jdd = 0, ea = 0, eb = 0, ed = 0;
@@ -42,17 +43,17 @@ backward_filter(data vector gap, data array[] vector count, data array[] vector 
       Jbd = fma(gap[t], Jad, Jbd);
       eb = fma(gap[t], ea, eb);
     }
-    Jaa += count[1, t];
-    Jad += count[2, t];
-    Jdd += count[2, t];
+    Jaa += rows_at[1, t];
+    Jad += rows_at[2, t];
+    Jdd += rows_at[2, t];
     ea += total[1, t];
     ed += total[2, t];
 
     // The step of the difference into this time.
-    message[t, 1] = Jad;
-    message[t, 2] = Jbd;
-    message[t, 3] = Jdd;
-    message[t, 4] = ed;
+    step_Jad[t] = Jad;
+    step_Jbd[t] = Jbd;
+    step_Jdd[t] = Jdd;
+    step_ed[t] = ed;
     real step_inflation = fma(step_variance[t], Jdd, 1);
     real gain = -step_variance[t] / step_inflation;
     real gain_a = gain * Jad;
@@ -69,10 +70,10 @@ backward_filter(data vector gap, data array[] vector count, data array[] vector 
     ed /= step_inflation;
 
     // The change of slope at this time.
-    message[t, 5] = Jab;
-    message[t, 6] = Jbb;
-    message[t, 7] = Jbd;
-    message[t, 8] = eb;
+    turn_Jab[t] = Jab;
+    turn_Jbb[t] = Jbb;
+    turn_Jbd[t] = Jbd;
+    turn_eb[t] = eb;
     real slope_inflation = fma(slope_variance[t], Jbb, 1);
     gain = -slope_variance[t] / slope_inflation;
     gain_a = gain * Jab;
@@ -93,7 +94,8 @@ backward_filter(data vector gap, data array[] vector count, data array[] vector 
   real level_inflation = fma(level_variance, Jaa, 1);
   real level_explained = level_variance * square(ea) + level_mean * (2 * ea - Jaa * level_mean);
   return (level_explained / level_inflation - explained,
-          sum(log(inflation)) + log(level_inflation), {Jaa, ea}, message);
+          sum(log(inflation)) + log(level_inflation), (Jaa, ea),
+          (step_Jad, step_Jbd, step_Jdd, step_ed), (turn_Jab, turn_Jbb, turn_Jbd, turn_eb));
 }
 
 /**
@@ -119,26 +121,51 @@ real next_state(real previous, real variance, real precision, real pull, real no
  * @return The trend and the difference
  */
 tuple(vector, vector)
-draw_curves(data vector gap, data array[] vector count, data array[] vector total,
+draw_curves(data vector gap, data array[] vector rows_at, data array[] vector total,
             data real level_mean, tuple(real, vector, vector) variances,
             array[] real noise) {
   int T = rows(gap) + 1;
-  tuple(real, real, array[2] real, array[T, 8] real) filtered
-    = backward_filter(gap, count, total, level_mean, variances);
+  real level_variance, explained, log_determinant, Jaa, ea;
+  vector[T] slope_variance, step_variance;
+  vector[T] step_Jad, step_Jbd, step_Jdd, step_ed, turn_Jab, turn_Jbb, turn_Jbd, turn_eb;
+  (level_variance, slope_variance, step_variance) = variances;
+  (explained, log_determinant, (Jaa, ea), (step_Jad, step_Jbd, step_Jdd, step_ed),
+   (turn_Jab, turn_Jbb, turn_Jbd, turn_eb)) = backward_filter(gap, rows_at, total, level_mean, variances);
   vector[T] trend;
   vector[T] difference;
-  real a = next_state(level_mean, variances.1, filtered.3[1], filtered.3[2], noise[1]);
+  real a = next_state(level_mean, level_variance, Jaa, ea, noise[1]);
   real b = 0;
   real d = 0;
   for (t in 1 : T) {
-    array[8] real m = filtered.4[t];
     if (t > 1) {
       a += gap[t - 1] * b;
     }
-    b = next_state(b, variances.2[t], m[6], m[8] - m[5] * a - m[7] * d, noise[2 * t]);
-    d = next_state(d, variances.3[t], m[3], m[4] - m[1] * a - m[2] * b, noise[2 * t + 1]);
+    b = next_state(b, slope_variance[t], turn_Jbb[t], turn_eb[t] - turn_Jab[t] * a - turn_Jbd[t] * d,
+                   noise[2 * t]);
+    d = next_state(d, step_variance[t], step_Jdd[t], step_ed[t] - step_Jad[t] * a - step_Jbd[t] * b,
+                   noise[2 * t + 1]);
     trend[t] = a;
     difference[t] = d;
   }
   return (trend, difference);
+}
+
+/**
+ * The log likelihood of all the rows, with the states integrated out, up to a constant.
+ *
+ * The first five arguments are those of backward_filter.
+ *
+ * @param sum_of_squares Of all rows
+ * @param sigma_obs The noise SD
+ */
+real marginal_log_likelihood(data vector gap, data array[] vector rows_at, data array[] vector total,
+                             data real level_mean, tuple(real, vector, vector) variances,
+                             data real sum_of_squares, real sigma_obs) {
+  int T = rows(gap) + 1;
+  real explained, log_determinant;
+  tuple(real, real) level;
+  tuple(vector[T], vector[T], vector[T], vector[T]) steps, turns;
+  (explained, log_determinant, level, steps, turns) = backward_filter(gap, rows_at, total, level_mean, variances);
+  return -sum(rows_at[1]) * log(sigma_obs)
+         - (log_determinant + (sum_of_squares - explained) / square(sigma_obs)) / 2;
 }

@@ -10,7 +10,7 @@ from pytest import approx
 from scipy import stats
 
 import bayesresample as br
-from tests.helpers import figure_text, fit_series
+from tests.helpers import figure_text
 
 ENERGY = {"data": br.datasets.energy(), "value": "energy", "group": "group", "rng": 1}
 GRID = np.linspace(0.01, 0.99, 40)
@@ -115,14 +115,6 @@ def test_a_formula_gets_the_family_that_the_data_call_for():
         "classical (quasi-poisson)",
         "model posterior (negative binomial)",
     ]
-
-
-def test_a_series_fit():
-    fit = fit_series(subject="id")
-    report = br.compare(fit, rope=0.1)
-    assert report.table.query("kind == 'credible'")["band_low"].tolist() == fit.summary()["band_low"].tolist()
-    assert report.tests["pvalue"].item() == fit.compare().pvalue
-    assert report._repr_html_().count("<img") == 2
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")

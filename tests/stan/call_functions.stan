@@ -1,14 +1,14 @@
-// Calls each function of stan/functions on given numbers.
+// Calls the functions of the article's model on given numbers.
 functions {
   #include functions/curves.stan
   #include functions/steps.stan
-  #include functions/subjects.stan
 }
 data {
   int T;
   vector[T - 1] gap;
-  array[2] vector[T] count;
+  array[2] vector[T] rows_at;
   array[2] vector[T] total;
+  real sum_of_squares;
   real level_mean;
   vector[3] scales;
   vector[3] start;
@@ -17,8 +17,6 @@ data {
   array[R, 2 * T + 1] real noise;
   int G;
   vector[G] grid;
-  vector[4] subject_scales;
-  vector[T] means;
 }
 generated quantities {
   real level_variance;
@@ -26,30 +24,18 @@ generated quantities {
   vector[T] step_variance;
   real explained;
   real log_determinant;
+  real marginal;
   array[R] vector[2 * T] curves;
   vector[G] log_density;
-  matrix[T, T] covariance = to_matrix(subject_kernels(gap) * square(subject_scales), T, T);
-  matrix[T, T] bends = trend_basis(gap);
-  matrix[T, T] drifting = drift_kernel(gap);
-  real misfit;
-  array[2] matrix[T, T] P;
-  array[2] vector[T] h;
-  matrix[2 * T, 2 * T] root;
-  vector[2 * T] whitened;
-  // One subject in each group: the first is seen at every time, the second twice at the last.
-  (misfit, P, h) = pool_subjects(covariance, 0.3, {{1, 1, T}, {2, 1, 1}},
-                                 append_array(linspaced_int_array(T, 1, T), {T}),
-                                 append_row(ones_vector(T), 2), append_row(means, 0.7),
-                                 append_row(to_vector(means * means'), 0.49));
-  (root, whitened) = whiten_curves(P, h, bends, linspaced_vector(T, 1, 2),
-                                   cholesky_decompose(add_diag(drifting, 1)), level_mean);
   {
-    tuple(real, vector[T], vector[T]) variances = state_variances(gap, scales, start, log1p_exp(mixing));
+    tuple(real, vector[T], vector[T]) variances
+      = state_variances(gap, scales[1], scales[2], scales[3], start, log1p_exp(mixing));
     (level_variance, slope_variance, step_variance) = variances;
-    explained = backward_filter(gap, count, total, level_mean, variances).1;
-    log_determinant = backward_filter(gap, count, total, level_mean, variances).2;
+    explained = backward_filter(gap, rows_at, total, level_mean, variances).1;
+    log_determinant = backward_filter(gap, rows_at, total, level_mean, variances).2;
+    marginal = marginal_log_likelihood(gap, rows_at, total, level_mean, variances, sum_of_squares, scales[1]);
     for (r in 1 : R) {
-      tuple(vector[T], vector[T]) drawn = draw_curves(gap, count, total, level_mean, variances, noise[r]);
+      tuple(vector[T], vector[T]) drawn = draw_curves(gap, rows_at, total, level_mean, variances, noise[r]);
       curves[r] = append_row(drawn.1, drawn.2);
     }
     for (g in 1 : G) {

@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import bayesresample as br
 from bayesresample.core.times import as_times
 from bayesresample.timeseries.grid import make_grid
-from tests.helpers import ENGINES, fit_series
+from tests.helpers import ENGINES, fit_general, fit_series
+from tests.timeseries.studies import trial
 
 ARTICLE = br.datasets.two_group_article()
 
@@ -51,9 +52,9 @@ def test_the_recorded_seed_repeats_a_fit():
 def test_the_reference_is_the_first_category_or_the_named_group():
     named = ARTICLE.assign(group=ARTICLE["group"].map({1: "a", 2: "b"}))
     ordered = named.assign(group=pd.Categorical(named["group"], ["unused", "b", "a"]))
-    assert fit_series(named).contrast == "b - a"
+    assert fit_series(named).contrasts == ["b - a"]
     for fit in (fit_series(ordered), fit_series(named, reference="b")):
-        assert fit.contrast == "a - b"
+        assert fit.contrasts == ["a - b"]
         assert fit.windows(simultaneous=False).to_dict("records") == [{"start": 8, "end": 12, "sign": -1}]
 
 
@@ -139,6 +140,69 @@ def test_bad_input_names_its_cause(table, options, cause):
         fit_series(table, **options)
 
 
+TRIAL = trial()
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "cause"),
+    [
+        (ARTICLE, {"log": True}, "needs positive values"),
+        (ARTICLE, {"subject": "ID"}, "Did you mean 'id'"),
+        (ARTICLE, {"time_step": "7D"}, "positive number"),
+        (ARTICLE, {"family": "gausian"}, "Did you mean 'gaussian'"),
+        (ARTICLE.assign(group=np.arange(209) % 60), {}, "60 groups, and the limit"),
+        (pd.concat([ARTICLE, ARTICLE]), {}, "noise cannot be measured"),
+        (ARTICLE, {"baseline": 0}, "before the first value"),
+        (ARTICLE, {"baseline": 24}, "no later time"),
+        (ARTICLE, {"baseline": True}, "must be one time"),
+        (ARTICLE, {"baseline": "2024-01-01"}, "same kind"),
+        (TRIAL, {"adjust": "aeg"}, "Did you mean 'age'"),
+        (TRIAL, {"adjust": "age * group"}, "own curve already"),
+        (TRIAL, {"adjust": "value"}, "pass baseline="),
+        (TRIAL, {"adjust": "age + (1 | site)"}, "must name covariates"),
+        (TRIAL.assign(dose=TRIAL["group"] == "drug"), {"adjust": "dose"}, "fixed by the group"),
+        (TRIAL.assign(months=12 * TRIAL["age"]), {"adjust": "age + months"}, "months of adjust= is fixed"),
+        (TRIAL, {"priors": {"sigma_shared_level": 1}}, "not known"),
+        (br.datasets.simulate_two_group(n_times=600, rng=1), {"engine": "stan"}, "Stan takes up to"),
+    ],
+)
+def test_bad_input_to_the_general_model_names_its_cause(table, options, cause):
+    with pytest.raises(br.InputError, match=cause):
+        fit_general(table, **options)
+
+
+def test_the_articles_model_refuses_what_it_cannot_honour():
+    for option in ({"subject": "id"}, {"baseline": 1}, {"adjust": "id"}):
+        with pytest.raises(br.InputError, match="cannot honour"):
+            fit_series(model="article", **option)
+
+
+def test_the_general_model_is_the_same_in_any_units_order_and_library():
+    import polars
+
+    plain = fit_general(TRIAL, adjust="age", baseline=0).summary()[["estimate", "band_low", "trend"]]
+    scaled = TRIAL.assign(value=TRIAL["value"] * 1e-90, age=TRIAL["age"] * 365).sample(frac=1, random_state=0)
+    found = fit_general(polars.from_pandas(scaled), adjust="age", baseline=0, workers=1).summary()
+    assert_allclose(found[plain.columns] * 1e90, plain, rtol=1e-6)
+
+
+def test_visit_dates_that_differ_by_subject_are_gridded():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"id": np.repeat(np.arange(100), 6), "day": rng.integers(730, size=600)})
+    table = table.assign(
+        group=table["id"] % 2, time=pd.Timestamp("2022-01-03") + pd.to_timedelta(table["day"], "D")
+    )
+    table["value"] = (
+        rng.normal(size=100)[table["id"]]
+        + 2 * table["group"] * (table["day"] > 400)
+        + rng.normal(0, 0.3, 600)
+    )
+    fit = fit_general(table)
+    assert "step of 14 days" in fit.notes[0]
+    assert fit.converged
+    assert abs(fit.timing().loc[(0, "onset"), "estimate"] - pd.Timestamp("2023-02-08")) <= pd.Timedelta("14D")
+
+
 def test_subject_has_no_default():
     with pytest.raises(TypeError, match="subject"):
         br.two_group_series(ARTICLE, time="time", value="value", group="group")
@@ -155,6 +219,7 @@ def test_the_simulator_follows_its_design():
     shift = exact["value"] - np.sin(2 * np.pi * exact["time"] / 24)
     assert_allclose(shift, 0.5 * ((exact["group"] == 2) & exact["time"].between(8, 12)), atol=1e-12)
     assert exact.groupby("group")["id"].nunique().tolist() == [10, 7]
+    assert exact["id"].nunique() == ARTICLE["id"].nunique() == 17
     noisy = br.datasets.simulate_two_group(n_times=2400, shift=0, rng=0)
     assert len(noisy) / (17 * 2400) == pytest.approx(0.5, abs=0.01)
     assert (noisy["value"] - np.sin(2 * np.pi * noisy["time"] / 2400)).std() == pytest.approx(0.3, abs=0.006)

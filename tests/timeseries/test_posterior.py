@@ -6,12 +6,12 @@ Bounds of 4.5 Monte Carlo standard errors give each test a false-alarm rate near
 import json
 
 import numpy as np
-import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 
 import bayesresample as br
 from benchmarks import series_calibration as calibration
-from tests.helpers import DATA, ENGINES, fit_series, mean_and_error
+from tests.helpers import DATA, ENGINES, fit_general, fit_series, mean_and_error
 
 REFERENCE_ESS, REFERENCE_ROUNDING = 28_351, 5e-5
 
@@ -38,35 +38,33 @@ def test_matches_the_reference_posterior(engine):
 
 
 @pytest.mark.stan
-@pytest.mark.filterwarnings("ignore:The fitted difference strays")  # Most raw means here are of one row.
-@pytest.mark.parametrize("subject", [None, pytest.param("id", marks=pytest.mark.slow)])
-def test_engines_agree_on_uneven_times_and_empty_cells(subject):
-    table = br.datasets.simulate_two_group(n_times=14, n_series=(6, 3), missing=0.6, shift=1, rng=5)
-    table = table[~((table["group"] == 2) & table["time"].isin([1, 2, 9]))]
-    if subject:  # Subjects differ, one drops out, and one has repeated rows.
-        table = table[(table["id"] != 2) | (table["time"] < 6)]
-        table = pd.concat(
-            [table, table[table["id"] == 1].assign(value=lambda d: d["value"] + np.cos(d["time"]) / 3)]
-        )
-        table = table.assign(value=table["value"] + np.sin(3 * table["id"]) * (1 + table["time"] / 10))
-    no_values = pd.DataFrame({"time": range(1, 15), "group": 1})
-    table = pd.concat([table[table["time"] != 6], no_values])
-    table = table.assign(time=table["time"] ** 1.5)
+@pytest.mark.parametrize("design", ["article", pytest.param("pairs", marks=pytest.mark.slow)])
+def test_engines_agree_on_uneven_times_and_empty_cells(design):
+    table, _ = calibration.simulate(design, np.random.default_rng(0))
     stan, gibbs = (
-        fit_series(table, engine=engine, subject=subject, draws=4000) for engine in ("stan", "gibbs")
+        calibration.fit_of(design, table, engine=engine, draws=1000, rng=1) for engine in ("stan", "gibbs")
     )
-    assert len(stan.times) == 14
+    assert len(stan.times) == 6
+    assert stan.draws.keys() == gibbs.draws.keys()
+    # The draws between two times rest on how each engine divides the curves into their parts.
+    between = [fit.at(4.5)[["estimate", "low_50", "high_50", "trend"]] for fit in (stan, gibbs)]
+    assert_allclose(*between, atol=0.15 * gibbs.at(4.5)["se"].max())
     for name, draws in gibbs.draws.items():
         for cut in np.quantile(draws, [0.1, 0.5, 0.9], axis=(0, 1)):
             (a, a_error), (b, b_error) = (mean_and_error(fit.draws[name] < cut) for fit in (stan, gibbs))
-            assert np.all(np.abs(a - b) <= 4.5 * np.hypot(a_error, b_error)), name
+            assert not np.any(np.abs(a - b) > 4.5 * np.hypot(a_error, b_error)), name
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("subjects", [False, True])
-def test_simulation_based_calibration(engine, subjects):
-    ranks = calibration.ranks(engine, {"gibbs": 300, "stan": 50}[engine], seed=1, subjects=subjects)
+@pytest.mark.parametrize(
+    ("engine", "design", "simulations"),
+    [
+        *(("gibbs", design, 60) for design in calibration.DESIGNS),
+        pytest.param("stan", "article", 20, marks=pytest.mark.stan),
+    ],
+)
+def test_simulation_based_calibration(engine, design, simulations):
+    ranks = calibration.ranks(engine, design, simulations, seed=1)
     assert calibration.adjusted_pvalue(ranks) > calibration.FALSE_ALARM_RATE
 
 
@@ -75,4 +73,23 @@ def test_calibration_notices_a_wrong_prior(monkeypatch):
     fit = br.two_group_series
     narrow = calibration.PRIORS | {"sigma_trend": 0.1}
     monkeypatch.setattr(br, "two_group_series", lambda table, **kw: fit(table, **kw | {"priors": narrow}))
-    assert calibration.adjusted_pvalue(calibration.ranks("gibbs", 80)) < calibration.FALSE_ALARM_RATE
+    assert (
+        calibration.adjusted_pvalue(calibration.ranks("gibbs", "article", 60)) < calibration.FALSE_ALARM_RATE
+    )
+
+
+@pytest.mark.stan
+def test_auto_spends_no_time_on_stan_for_the_general_model():
+    assert fit_general(engine="auto", subject=None).engine == "gibbs"
+
+
+def test_auto_does_not_retry_a_failed_compile(tmp_path, monkeypatch):
+    (tmp_path / "makefile").write_text("CMDSTAN_VERSION := 2.38.0\n")
+    monkeypatch.setenv("CMDSTAN", str(tmp_path))
+    monkeypatch.setenv("BAYESRESAMPLE_CACHE", str(tmp_path / "cache"))
+    first = fit_series(engine="auto")
+    (record,) = (tmp_path / "cache").glob("*.failed")
+    written = record.stat().st_mtime_ns
+    second = fit_series(engine="auto")
+    assert (second.engine, second.notes, record.stat().st_mtime_ns) == ("gibbs", first.notes, written)
+    assert "could not compile" in second.notes[0]

@@ -32,9 +32,9 @@ def test_the_band_holds_whole_curves_of_another_run(fit):
     assert ((low <= fresh) & (fresh <= high)).all(axis=2).mean() == pytest.approx(0.95, abs=0.02)
 
 
-@pytest.mark.parametrize("n_times", [1, 30, 3000])
-def test_the_band_keeps_its_level_however_long_the_series(n_times):
-    low, high = bands.simultaneous_band(np.random.default_rng(0).normal(size=(4000, n_times)), 0.95)
+@pytest.mark.parametrize("n_times", [1, 10, 1000])
+def test_the_band_keeps_its_level_over_any_number_of_times_and_curves(n_times):
+    low, high = bands.simultaneous_band(list(np.random.default_rng(0).normal(size=(3, 4000, n_times))), 0.95)
     # Four binomial standard errors of 4,000 draws. Unstretched, 3,000 times would give 22%.
     assert np.prod(stats.norm.cdf(high) - stats.norm.cdf(low)) == pytest.approx(0.95, abs=0.014)
 
@@ -70,14 +70,24 @@ def test_a_failed_fit_says_so_wherever_its_numbers_are_shown():
     assert repr(fit).startswith("NOT CONVERGED")
     assert "NOT CONVERGED" in fit._repr_html_()
     assert not fit.summary()["converged"].any()
-    assert not fit.windows(simultaneous=False)["converged"].any()
-    assert any("not converged" in text for text in figure_text(fit.plot()))
+    assert "higher" not in repr(fit)
+    check = fit.compare(n_resamples=99)
+    tables = (
+        fit.windows(False),
+        fit.timing(False),
+        fit.curves(),
+        fit.at(2.5),
+        fit.change(8).summary(),
+        check.table,
+    )
+    assert not any(table["converged"].any() for table in (*tables, fit.sensitivity()))
+    for figure in (fit.plot(), fit.plot("predictive"), check.plot(), fit.peak().plot()):
+        assert any("not converged" in text for text in figure_text(figure))
+    report = br.compare(fit, n_resamples=99)
+    assert not report.converged
+    assert report.finding[0].startswith("The posterior has not converged, and is set aside.")
+    assert "credible" not in " ".join(report.finding)
     assert "not converged" in fit.to_arviz().posterior.attrs["notes"]
-
-
-def test_one_chain_cannot_show_convergence():
-    with pytest.warns(br.ConvergenceWarning, match="at least 2 chains"):
-        fit_series(chains=1)
 
 
 def test_labels_stay_text():

@@ -1,4 +1,4 @@
-"""Both engines' filters against the same normal distribution, written out as dense matrices."""
+"""Both engines' filters for the article's model, against dense algebra."""
 
 from types import SimpleNamespace
 
@@ -10,10 +10,11 @@ from numpy.testing import assert_allclose
 from scipy import linalg, stats
 
 from bayesresample.cmdstan import run
-from bayesresample.timeseries.gibbs_kernels import MESSAGE_WIDTH, backward_filter
-from bayesresample.timeseries.model import Model
-from benchmarks.series_calibration import SUBJECT_PRIORS, drift_terms, subject_covariance
+from bayesresample.timeseries.gibbs import article
+from bayesresample.timeseries.gibbs.entries import entry
 from tests.helpers import ROOT
+
+backward_filter = entry(article.backward_filter)
 
 
 def dense_case(seed, size):
@@ -35,7 +36,7 @@ def dense_case(seed, size):
     gain = np.linalg.solve(covariance, design @ prior).T
     return SimpleNamespace(
         **{name: value for name, value in locals().items() if name != "rng"},
-        count=design.sum(axis=0).reshape(2, size),
+        rows_at=design.sum(axis=0).reshape(2, size),
         total=(y @ design).reshape(2, size),
         log_likelihood=stats.multivariate_normal(np.full(len(y), level_mean), covariance).logpdf(y),
         mean=np.repeat([level_mean, 0], size) + gain @ (y - level_mean),
@@ -46,15 +47,14 @@ def dense_case(seed, size):
 @given(st.integers(0, 10**6), st.integers(3, 12))
 def test_built_in_likelihood(seed, size):
     case = dense_case(seed, size)
-    model = Model(
-        case.gap, case.count, case.total, case.y @ case.y, case.scales, case.start, case.level_mean, 0.0
+    data = article.ArticleData(
+        case.gap, case.rows_at, case.total, case.y @ case.y, case.scales, case.start, case.level_mean, 0.0
     )
     mixing = np.r_[1, np.logaddexp(0, case.mixing) ** -2]
-    found = backward_filter(model, case.scales, mixing, np.empty((size, MESSAGE_WIDTH)))
+    found = backward_filter(data, case.scales, mixing, np.empty(size, article.MESSAGE))
     assert found - size * np.log(2 * np.pi) == pytest.approx(case.log_likelihood, rel=1e-7)
 
 
-SUBJECT_SCALES = dict(zip(SUBJECT_PRIORS, [0.5, 0.7, 0.9, 1.1], strict=True))
 GRID = np.linspace(-30, 10, 801)
 
 
@@ -64,12 +64,17 @@ def called(request):
     noise = np.vstack([np.zeros(2 * case.size + 1), case.scales[0] * np.eye(2 * case.size + 1)])
     data = {
         name: getattr(case, name)
-        for name in ["gap", "count", "total", "level_mean", "scales", "start", "mixing"]
+        for name in ["gap", "rows_at", "total", "level_mean", "scales", "start", "mixing"]
     }
-    data |= {"T": case.size, "R": len(noise), "noise": noise, "G": len(GRID), "grid": GRID}
-    data |= {"subject_scales": list(SUBJECT_SCALES.values()), "means": case.y[: case.size]}
-    names = ["covariance", "bends", "drifting", "misfit", "P", "h", "root", "whitened"]
-    names += ["level_variance", "slope_variance", "step_variance", "explained", "log_determinant"]
+    data |= {
+        "T": case.size,
+        "R": len(noise),
+        "noise": noise,
+        "G": len(GRID),
+        "grid": GRID,
+        "sum_of_squares": case.y @ case.y,
+    }
+    names = ["level_variance", "slope_variance", "step_variance", "explained", "log_determinant", "marginal"]
     drawn = run.sample(
         ROOT / "tests/stan/call_functions.stan",
         data,
@@ -97,6 +102,7 @@ def test_stan_backward_filter(called):
     relative, residual = case.covariance / case.scales[0] ** 2, case.y - case.level_mean
     assert_allclose(stan.log_determinant, np.linalg.slogdet(relative)[1])
     assert_allclose(stan.explained, case.y @ case.y - residual @ np.linalg.solve(relative, residual))
+    assert_allclose(stan.marginal - case.size * np.log(2 * np.pi), case.log_likelihood)
 
 
 @pytest.mark.stan
@@ -113,31 +119,3 @@ def test_stan_mixing_makes_cauchy_steps(called):
     for step in (0.0, 0.7, 20.0):
         density = np.average(stats.norm.pdf(step, scale=1 / np.logaddexp(0, GRID)), weights=weights)
         assert density == pytest.approx(stats.cauchy.pdf(step), rel=1e-6)
-
-
-@pytest.mark.stan
-def test_stan_kernels_and_trend_basis(called):
-    case, stan = called
-    steps = np.diff(drift_terms(case.gap), axis=0, prepend=0)
-    assert_allclose(stan.drifting, steps @ steps.T, atol=1e-12)
-    assert_allclose(stan.covariance, subject_covariance(SUBJECT_SCALES, np.r_[0, np.cumsum(case.gap)]))
-    assert_allclose(stan.bends, np.column_stack([np.ones(case.size), case.trend_from_turns]), atol=1e-10)
-
-
-@pytest.mark.stan
-def test_stan_pool_subjects_and_whiten_curves(called):
-    case, stan = called
-    size, last, y = case.size, np.eye(case.size)[-1], np.r_[case.y[: case.size], 0.7]
-    covariance = linalg.block_diag(stan.covariance + 0.3 * np.eye(size), stan.covariance[-1, -1] + 0.15)
-    precision = np.linalg.inv(covariance)
-    assert_allclose(stan.misfit, np.linalg.slogdet(covariance)[1] + y @ precision @ y)
-    assert_allclose(stan.P, [precision[:-1, :-1], precision[-1, -1] * np.outer(last, last)], atol=1e-9)
-    assert_allclose(stan.h, [(precision @ y)[:-1], (precision @ y)[-1] * last], atol=1e-9)
-    design = np.block([[stan.bends, np.zeros((size, size))], [stan.bends[-1], np.ones(size)]])
-    design = design @ linalg.block_diag(
-        np.diag(np.linspace(1, 2, size)), np.linalg.cholesky(stan.drifting + np.eye(size))
-    )
-    assert_allclose(stan.root @ stan.root.T, np.eye(2 * size) + design.T @ precision @ design, atol=1e-7)
-    assert_allclose(
-        stan.root @ stan.whitened, design.T @ precision @ y + case.level_mean * np.eye(2 * size)[0], atol=1e-7
-    )

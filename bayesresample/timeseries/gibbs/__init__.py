@@ -1,0 +1,1 @@
+"""The built-in engine: one filter, and the Gibbs sweeps that are made from it."""

@@ -1,0 +1,33 @@
+"""The kernels that Python calls.
+
+Numba's disk cache notices a change only to a kernel's own file and to what it closes over. So the parts are
+compiled into the kernels and are not cached themselves, and each kernel closes over a digest of this folder.
+"""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from bayesresample.core.compiled import kernel
+from bayesresample.timeseries import components
+from bayesresample.timeseries.gibbs import article, given, subjects, sweep
+
+_SOURCES = [Path(components.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
+_DIGEST = hashlib.sha256(b"".join(source.read_bytes() for source in _SOURCES)).hexdigest()
+
+
+def entry(part: Callable[..., Any], digest: str = _DIGEST) -> Callable[..., Any]:
+    """A part of the kernels, compiled so that Python can call it."""
+
+    def call(*arguments: Any) -> Any:
+        digest  # noqa: B018
+        return part(*arguments)
+
+    return kernel(call)
+
+
+collect = entry(subjects.collect)
+run_chain = entry(sweep.run_chain)
+run_article_chain = entry(article.run_chain)
+evaluate = entry(given.evaluate)
