@@ -97,7 +97,7 @@ def test_the_first_run_says_that_it_is_compiling_and_compiles_only_what_it_uses(
 @pytest.mark.parametrize(
     "job",
     [
-        "br.bootstrap(np.random.rand(10**6), 'median', n_resamples=size)",
+        "br.bootstrap(np.random.rand(10**6), 'median', n_resamples=size, shortcut=False)",
         "br.metropolis([1, 2, 3], draws=size, thin=size)",
         "br.regression('y ~ x1', br.datasets.simulate_imbalanced(10**5), family='binomial', "
         "n_resamples=size)",

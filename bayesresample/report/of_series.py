@@ -80,8 +80,8 @@ def _methods(fit: SeriesFit, check: SeriesComparison) -> str:
         "Cells were assumed missing at random.",
         f"The {fit.engine} engine drew {chains} chains of {draws:,} draws with the seed {fit.seed}.",
         f"Simultaneous bands are rank envelopes over all times{' and contrasts' * (len(fit.pairs) > 1)}.",
-        f"As a check, the means at each time{', adjusted by least squares,' * bool(adjustments)} were given a "
-        f"studentized wild bootstrap band from {check.n_resamples:,} resamples of whole {data.unit_name}s, "
+        f"As a check, the means at each time{', adjusted by least squares,' * bool(adjustments)} were given "
+        f"a studentized wild bootstrap band from {check.n_resamples:,} resamples of whole {data.unit_name}s, "
         f"and a max-T permutation test{' within subjects' * bool(data.n_paired)}.",
     ]
     return " ".join(filter(None, sentences))

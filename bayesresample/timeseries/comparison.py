@@ -79,7 +79,8 @@ class SeriesComparison(Result):
     def _headline(self) -> list[str]:
         compared = self._data.compared(self._contrasts)
         return [
-            f"{compared}: the posterior beside the bootstrap and a permutation test of {self._data.unit_name}s",
+            f"{compared}: the posterior beside the bootstrap and a permutation test of "
+            f"{self._data.unit_name}s",
             self.verdict,
             f"{percent(self.level)} intervals, {self.n_resamples:,} resamples, seed {self.seed}",
         ]

@@ -12,7 +12,8 @@ from bayesresample.core.checks import listing
 from bayesresample.core.columns import as_groups, as_numbers, find_column, first_offender
 from bayesresample.core.frames import as_pandas, notes_of
 from bayesresample.core.times import as_times
-from bayesresample.errors import InputError
+from bayesresample.errors import InputError, ReliabilityWarning, warn
+from bayesresample.tables.labels import from_first_rows
 from bayesresample.timeseries.grid import Grid, like_grid, make_grid, rounded, time_labels, usual_step
 
 MOST_GROUPS = 50
@@ -78,7 +79,7 @@ class SeriesData:
 
     @cached_property
     def track(self) -> np.ndarray:
-        """Of each row. A track is one unit's rows in one group, and they are numbered by unit and then group."""
+        """Of each row. A track is one unit's rows in one group. They are numbered by unit, then group."""
         return (np.cumsum(self.seen_in) - 1).reshape(self.seen_in.shape)[self.unit, self.group]
 
     @property
@@ -209,6 +210,7 @@ def prepare(
     columns = {argument: find_column(table, name, argument) for argument, name in names.items()}
     if len(set(names.values())) < len(names):
         raise InputError(f"{', '.join(names)} must be different columns, not {listing(names.values())}.")
+    filled_in = _fill_in_groups(columns)
     values = _values(columns["value"], log)
     times = as_times(columns["time"])
     codes, labels = as_groups(columns["group"], reference)
@@ -247,7 +249,9 @@ def prepare(
         notes += dropped
     order = np.lexsort((data.value, data.group, subjects, positions))
     return Prepared(
-        data.take(order), table.index[complete][order], [*notes_of(table), *notes, *_pairing(data)]
+        data.take(order),
+        table.index[complete][order],
+        [*notes_of(table), *filled_in, *notes, *_pairing(data)],
     )
 
 
@@ -262,6 +266,16 @@ def _as_table(table: Any) -> pd.DataFrame:
     return table
 
 
+def _fill_in_groups(columns: dict[str, pd.Series]) -> list[str]:
+    """People often note a subject's group only once."""
+    group, subject = columns["group"], columns.get("subject")
+    if subject is None or (filled := from_first_rows(group, subject)) is None:
+        return []
+    columns["group"] = filled
+    note = f"{group.name!r} is given on the first row of each {subject.name!r}, and was copied to the rest."
+    return [warn(note, ReliabilityWarning)]
+
+
 def _values(column: pd.Series, log: bool) -> np.ndarray:
     values = as_numbers(column)
     if log and (values <= 0).any():
@@ -274,7 +288,8 @@ def _values(column: pd.Series, log: bool) -> np.ndarray:
 def _check_rows(values: np.ndarray, codes: np.ndarray, labels: list[Any], names: Mapping[str, Any]) -> None:
     if len(codes) == 0:
         raise InputError(
-            f"No row is complete: each lacks one of {listing(names.values())}, or a covariate. Check the columns."
+            f"No row is complete: each lacks one of {listing(names.values())}, or a covariate. Check the "
+            "columns."
         )
     if len(labels) == 1:
         raise InputError(
@@ -282,12 +297,13 @@ def _check_rows(values: np.ndarray, codes: np.ndarray, labels: list[Any], names:
         )
     if len(labels) > MOST_GROUPS:
         raise InputError(
-            f"{names['group']!r} has {len(labels):,} groups, and the limit is {MOST_GROUPS}. If they are IDs, "
-            "pass the column as subject=."
+            f"{names['group']!r} has {len(labels):,} groups, and the limit is {MOST_GROUPS}. If they are "
+            "IDs, pass the column as subject=."
         )
     if (empty := np.bincount(codes, minlength=len(labels)) == 0).any():
         raise InputError(
-            f"Group {labels[empty.argmax()]!r} has no row with a time and a value. Leave it out, or fill it in."
+            f"Group {labels[empty.argmax()]!r} has no row with a time and a value. Leave it out, or "
+            "fill it in."
         )
     if np.ptp(values) == 0:
         raise InputError(f"{names['value']!r} is constant. Choose a column that varies.")

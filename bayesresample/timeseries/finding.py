@@ -56,8 +56,8 @@ def data_told(data: SeriesData) -> str:
     if data.n_paired:
         units += f" ({len(data.seen_in):,} in all, {data.n_paired:,} of them seen in several groups)"
     return (
-        f"{_counts_told(counts.sum(axis=1))}{units} at {data.shape[1]:,} times, {np.sum(counts == 0):,} empty "
-        f"cells, {data.n_missing:,} incomplete rows left out"
+        f"{_counts_told(counts.sum(axis=1))}{units} at {data.shape[1]:,} times, {np.sum(counts == 0):,} "
+        f"empty cells, {data.n_missing:,} incomplete rows left out"
     )
 
 
@@ -72,4 +72,5 @@ def adjustments_told(data: SeriesData) -> list[str]:
 
 def checks_told(diagnostics: pd.DataFrame) -> str:
     """What is constant by construction, as a difference at the baseline is, has no diagnostics."""
-    return f"{worst_figures(diagnostics.dropna(subset='ess_bulk'))}, {diagnostics['divergences'].iloc[0]} divergences"
+    worst = worst_figures(diagnostics.dropna(subset="ess_bulk"))
+    return f"{worst}, {diagnostics['divergences'].iloc[0]} divergences"

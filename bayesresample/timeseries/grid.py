@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayesresample.core.times import as_times
 from bayesresample.errors import InputError
+from bayesresample.tables.times import kind_of_label
 
 MOST_TIMES = 50_000
 # Empty times are filled in as long as the grid stays this short, or within ten times the observed one.
@@ -147,14 +148,25 @@ def make_grid(times: pd.Index, name: object) -> tuple[Grid, np.ndarray]:
     return Grid(_tidy(distinct), np.ones(places[-1])), places[positions]
 
 
+def _has_unit(given: Any, number: float) -> bool:
+    """Times that were all in one unit have lost it, so "1d" could be taken for one hour."""
+    return isinstance(given, str) and kind_of_label(given) == "unit" and number != 0
+
+
 def like_grid(times: pd.Index, given: Any) -> pd.Index:
     """A user's times as the grid holds them."""
-    found = as_times(pd.Series(list(given) if np.ndim(given) else [given], name="time"))
+    listed = list(given) if np.ndim(given) else [given]
+    found = as_times(pd.Series(listed, name="time"))
     if isinstance(times, pd.DatetimeIndex) and isinstance(found, pd.DatetimeIndex):
         if (found.tz is None) != (times.tz is None):
             found = found.tz_localize(times.tz)
     elif (found.dtype.kind in "mM" or times.dtype.kind in "mM") and found.dtype.kind != times.dtype.kind:
         raise InputError(f"{given!r} is not a time of the same kind as the series' {times[0]}.")
+    elif times.dtype.kind not in "mM" and any(map(_has_unit, listed, found)):
+        raise InputError(
+            f"{given!r} has a unit, but the series' times are plain numbers, from {times[0]} to {times[-1]}. "
+            "Give just the number."
+        )
     if found.empty or found.hasnans:
         raise InputError(f"{given!r} is empty or missing. Give times from {times[0]} to {times[-1]}.")
     return found

@@ -37,7 +37,6 @@ WIDTHS = {
 }
 # In mean gaps between times.
 LEAST_LENGTH = 1.5
-X: dict = {}
 CENTRES = {"subject_length": float(np.log(0.35)), "noise_power": 0.7}
 
 
@@ -119,8 +118,7 @@ class SeriesModel:
         """At each time. Learnt from the differences themselves, it would shrink real ones away."""
         if "sigma_drift" in self.priors:
             return np.full(len(self.clock), self.width("sigma_drift"))
-        n = 1 / np.mean(1 / self.data.n_subjects)
-        return self.usual_sd * np.sqrt(X.get("a", 1) + X.get("b", 0) / n)
+        return self.usual_sd
 
     @property
     def rounding_variance(self) -> float:

@@ -20,7 +20,8 @@ PARTS = ("level", "slope", "walk", "bend")
 # In SDs of the data. A million is flat to every digit that is reported.
 _SCALE_WIDTH, _START_WIDTH, _FLAT_WIDTH = 2, 10, 1e6
 _FLAT_NEEDS_TIMES = 4
-W = dict(obs=1, subject=1, jump=0.5, difference=0.42, walk=1)
+# In SDs of the rows at a time.
+_JUMP_WIDTH, _DIFFERENCE_WIDTH = 0.5, 0.42
 
 
 def subject_scales(owner: str) -> tuple[str, ...]:
@@ -37,11 +38,11 @@ def _defaults(data: SeriesData, model: str) -> dict[str, float]:
         usual = float(sds[len(sds) // 2])
         owners = ["subject"] * (data.subject is not None) + ["shared"] * bool(data.n_paired)
         widths |= {
-            "sigma_obs": W["obs"] * usual,
-            "sigma_difference": W["jump"] * usual,
-            "difference": W["difference"] * usual,
+            "sigma_obs": usual,
+            "sigma_difference": _JUMP_WIDTH * usual,
+            "difference": _DIFFERENCE_WIDTH * usual,
         }
-        widths |= {name: W["subject"] * usual for owner in owners for name in subject_scales(owner)}
+        widths |= {name: usual for owner in owners for name in subject_scales(owner)}
         widths |= {"coefficient": _START_WIDTH * spread} if data.covariates else {}
     return widths | {"level_mean": centre}
 

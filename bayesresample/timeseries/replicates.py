@@ -42,7 +42,7 @@ class Sums(NamedTuple):
 
 @dataclass(frozen=True)
 class Totals:
-    """The sums of each group, and of the differences within the subjects who are in both groups of a contrast."""
+    """The sums of each group, and of the differences within subjects who are in both of a contrast."""
 
     contrasts: Sequence[Contrast]
     groups: Sequence[Sums]

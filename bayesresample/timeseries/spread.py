@@ -10,7 +10,7 @@ _EVEN_KNOTS, _MOST_KNOTS = 13, 31
 # The chance that a series whose spread is smooth gets a knot of its own anywhere.
 _NEEDLESS_KNOT = 0.01
 _LEAST_DF = 8
-SMOOTH = 0.7
+_SMOOTHING = 0.7
 
 
 def _scatter_within_groups(data: SeriesData, values: np.ndarray) -> np.ndarray:
@@ -26,7 +26,7 @@ def usual_sd(data: SeriesData, values: np.ndarray, *, within_groups: bool = Fals
     )
     if not scatter.any():
         return np.full(n_times, values.std())
-    width = SMOOTH * max(1, n_times / 8)
+    width = _SMOOTHING * max(1, n_times / 8)
     near_scatter, near_df = (_smoothed(own, width) for own in (scatter, df))
     # Far from any repeats, or where all are ties, a little of the whole series decides.
     overall = scatter.sum() / df.sum()

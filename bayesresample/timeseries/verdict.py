@@ -64,7 +64,8 @@ def weigh(
     if (opposed := posterior * bootstrap < 0).any():
         return Verdict(
             False,
-            f"The methods disagree on the direction {_told(data, contrasts, opposed)}. Check the model there.",
+            f"The methods disagree on the direction {_told(data, contrasts, opposed)}. Check the model "
+            "there.",
         )
     if len(set(where)) == 1 and all(np.array_equal(posterior, own) for own in found):
         return Verdict(True, f"The methods agree: the groups differ {where[0]} ({overall}).")

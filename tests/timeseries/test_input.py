@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bayesresample as br
 from bayesresample.core.times import as_times
-from bayesresample.timeseries.grid import make_grid
+from bayesresample.timeseries.data import prepare
+from bayesresample.timeseries.grid import like_grid, make_grid
 from tests.helpers import ENGINES, fit_general, fit_series
 from tests.timeseries.studies import trial
 
@@ -223,3 +224,19 @@ def test_the_simulator_follows_its_design():
     noisy = br.datasets.simulate_two_group(n_times=2400, shift=0, rng=0)
     assert len(noisy) / (17 * 2400) == pytest.approx(0.5, abs=0.01)
     assert (noisy["value"] - np.sin(2 * np.pi * noisy["time"] / 2400)).std() == pytest.approx(0.3, abs=0.006)
+
+
+def test_a_time_with_a_unit_is_not_taken_for_one_in_the_grids_unit():
+    hours = pd.Index([0, 1, 12, 24])
+    assert list(like_grid(hours, ["Day 0", "12"])) == [0, 12]
+    with pytest.raises(br.InputError, match="just the number"):
+        like_grid(hours, "1d")
+
+
+def test_a_group_that_is_noted_once_for_each_subject_is_copied_down():
+    table = br.datasets.simulate_two_group(missing=0, rng=1)
+    once = table.assign(group=table["group"].where(table["time"] == 1))
+    columns = {"time": "time", "value": "value", "group": "group", "subject": "id"}
+    with pytest.warns(br.ReliabilityWarning, match="first row"):
+        filled = prepare(once, **columns).data
+    assert np.array_equal(filled.group, prepare(table, **columns).data.group)

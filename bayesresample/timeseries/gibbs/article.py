@@ -2,8 +2,8 @@
 
 Its two components need only three numbers of state, so this is the filter written out for them, which makes
 a sweep ten times as quick. It is the one that ``stan/functions/curves.stan`` explains. The state at a time is
-(a, b, d): trend, slope and difference. The data from that time on say exp(-x'Jx / 2 + e'x) about it. A step of
-the difference is normal with SD ``sigma_difference * gap * sqrt(mixing)``, which is Cauchy once the
+(a, b, d): trend, slope and difference. The data from that time on say exp(-x'Jx / 2 + e'x) about it. A step
+of the difference is normal with SD ``sigma_difference * gap * sqrt(mixing)``, which is Cauchy once the
 inverse-gamma(1/2, 1/2) ``mixing`` is integrated out.
 """
 

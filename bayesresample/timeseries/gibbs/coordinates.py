@@ -49,7 +49,7 @@ class Coordinates:
         return values
 
     def _moves(self) -> np.ndarray:
-        """The first and stop of each move's lines. There is a line for each coordinate, and then the lone ones."""
+        """The first and stop of each move's lines. Each coordinate has a line, and then the lone ones."""
         students = [self._first[own.name] for own in self._model.parameters if own.prior == Prior.STUDENT]
         first_student = min([*students, self.first_of_groups])
         bounds = [

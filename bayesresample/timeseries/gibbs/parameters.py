@@ -90,9 +90,9 @@ class Proposal(NamedTuple):
 def _noise_and_walk(rules: Rules, scales: Scales) -> float:
     """Fill in those two scales from their coordinates, and return their log density there.
 
-    The data tell how much a subject's rows vary from one visit to the next, but hardly which of the noise, the
-    walk and the bends does that. So the coordinates are the log SD of that jitter, and an angle that divides
-    what the bends leave of it.
+    The data tell how much a subject's rows vary from one visit to the next, but hardly which of the noise,
+    the walk and the bends does that. So the coordinates are the log SD of that jitter, and an angle that
+    divides what the bends leave of it.
     """
     places, values = rules.places, scales.values
     fading = np.sqrt(3.0) * rules.visit_gap / values[places.subject_length]

@@ -14,14 +14,8 @@ from bayesresample.timeseries.gibbs.filter import Room, System, draw_given, run_
 from bayesresample.timeseries.gibbs.lanes import WIDTH, as_lanes, in_every_lane, total
 from bayesresample.timeseries.gibbs.parameters import Rules, Scales
 
-COHORT = np.dtype(
-    [
-        (name, np.int64)
-        for name in ("n_subjects", "first_tile", "stop_tile", "first_strand", "stop_strand")
-        + ("first_curve", "stop_curve")
-    ],
-    align=True,
-)
+_RANGES = [f"{end}_{name}" for name in ("tile", "strand", "curve") for end in ("first", "stop")]
+COHORT = np.dtype([(name, np.int64) for name in ("n_subjects", *_RANGES)], align=True)
 Cohort = Any  # one record of that type
 
 
