@@ -84,8 +84,9 @@ def simulate(design: str, rng: np.random.Generator) -> tuple[pd.DataFrame, dict]
     if design == "pairs":
         age = rng.normal(size=subject.max() + 1)
         rows["age"] = (age - age.mean())[subject]
-        truth["coefficient"] = rng.normal(0, priors["coefficient"] / rows["age"].std(ddof=0), 1)
-        value += truth["coefficient"] * rows["age"].to_numpy()
+        x = rows[["age"]].to_numpy() * np.column_stack([position > 0, position == 0])
+        truth["coefficient"] = rng.normal(0, priors["coefficient"] / x.std(axis=0))
+        value += x @ truth["coefficient"]
     truth |= {"trend": means[0], "difference": np.squeeze(means[1:] - means[0])}
     no_value = pd.DataFrame({"time": [TIMES[2]], "group": [0]})
     return pd.concat([rows.assign(time=TIMES[position], value=value), no_value], ignore_index=True), truth
@@ -119,7 +120,7 @@ def ranks(engine: str, design: str, simulations: int, seed: int = 0) -> pd.DataF
         drawn = fit_of(design, table, engine=engine, chains=1, draws=KEPT * THIN, warmup=200, rng=rng).draws
         kept = [{name: values[0, k] for name, values in drawn.items()} for k in range(0, KEPT * THIN, THIN)]
         draws, true = pd.DataFrame(map(quantities, kept)), pd.Series(quantities(truth))
-        rows.append((draws < true[draws.columns]).sum()[draws.std() > 0])
+        rows.append((draws < true[draws.columns]).sum()[(draws != true[draws.columns]).any()])
     return pd.DataFrame(rows)
 
 

@@ -1,5 +1,6 @@
 """Figures of groups over time."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -175,7 +176,7 @@ def series_figure(groups: Sequence[GroupCurve], panels: Sequence[Panel], caption
                     x[first] - pad, x[last] + pad, ymax=0.03, color=style.ORANGE, zorder=6
                 )
             below[k].set_xlim(above.get_xlim())
-            below[k].set_title(panel.direction, wrap=True)
+            below[k].set_title(textwrap.fill(panel.direction, 78 // columns))
         for axes in below:
             _log_axis(axes, captions)
         _legend_below(figure, entries, remark, len(entries))

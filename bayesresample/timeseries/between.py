@@ -105,10 +105,12 @@ def _of_general_model(gap: _Gap, parts: Draws) -> np.ndarray:
         draws["trend"] - unit * (jumps[:, 0] + drift[:, 0]).astype(float), draws["sigma_trend"]
     )
     own = np.zeros((jumps.shape[1], len(shared)))
-    for group in range(len(own) if gap.before + 1 >= gap.model.data.n_equal else 0):
-        own[group] = gap.jumps(jumps[:, group], draws["sigma_difference"] / unit / 2) + gap.drift(
-            drift[:, group]
-        )
+    sigma, past_baseline = draws["sigma_difference"] / unit / 2, gap.before + 1 - gap.model.data.n_equal
+    for group in range(len(own) if past_baseline >= 0 else 0):
+        if past_baseline:
+            own[group] = gap.jumps(jumps[:, group], sigma) + gap.drift(drift[:, group])
+        else:  # The groups part somewhere in this gap, by the sum of the two.
+            own[group] = gap.jumps(jumps[:, group] + drift[:, group], sigma)
     return np.vstack([shared + unit * own[0], unit * (own[1:] - own[0])])
 
 

@@ -63,10 +63,24 @@ def _check_separate(x: np.ndarray, terms: list[str], data: SeriesData) -> None:
         )
 
 
-def centred_columns(
+def _split_at_baseline(data: SeriesData) -> SeriesData:
+    """Give each term a second coefficient up to the baseline, as an analysis of covariance does in effect.
+
+    With one for all times, a covariate would explain nothing of the change from the baseline.
+    """
+    is_early, columns, split = data.position < data.n_equal, dict(data.covariates), []
+    for k, (name, column) in enumerate(data.covariates.items() if is_early.any() else ()):
+        varies = np.abs(less_means(column, data.position)) > _TOLERANCE * np.abs(column).max()
+        if varies[is_early].any() and varies[~is_early].any():
+            columns |= {name: column * ~is_early, f"{name} at baseline": column * is_early}
+            split.append(k)
+    return replace(data, covariates=columns, split_terms=tuple(split))
+
+
+def with_covariates(
     terms: Terms, table: pd.DataFrame, data: SeriesData, time: Hashable
-) -> tuple[dict[str, np.ndarray], list[str]]:
-    """The columns by name, and a note on any that were left out."""
+) -> tuple[SeriesData, list[str]]:
+    """The data with the centred columns, and a note on any that were left out."""
     made = encode(replace(terms, intercept=True), table)
     names, x = list(made.terms[1:]), made.x[:, 1:]
     if len(names) > MOST_TERMS or x.size > _MOST_ENTRIES:
@@ -90,4 +104,5 @@ def centred_columns(
     note = (
         f"Left out of adjust=, as all rows of a time share them and the trend has that: {listing(dropped)}."
     )
-    return dict(zip(kept, (x * units)[:, is_kept].T, strict=True)), [note] * bool(dropped)
+    columns = dict(zip(kept, (x * units)[:, is_kept].T, strict=True))
+    return _split_at_baseline(replace(data, covariates=columns)), [note] * bool(dropped)

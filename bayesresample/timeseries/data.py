@@ -35,6 +35,8 @@ class SeriesData:
         Of each row, or its logarithm if ``log``.
     covariates
         A column for each term of ``adjust``, less that of the average subject at the row's time.
+    split_terms
+        The terms whose values up to the baseline are in columns of their own, which come last.
     labels, names
         Of the groups; and of the time, value, group and subject columns, with the text of ``adjust``.
     n_equal
@@ -54,6 +56,7 @@ class SeriesData:
     n_missing: int
     n_equal: int = 0
     covariates: Mapping[str, np.ndarray] = field(default_factory=dict)
+    split_terms: Sequence[int] = ()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -101,6 +104,11 @@ class SeriesData:
     def x(self) -> np.ndarray:
         """The covariates, shaped (row, term)."""
         return np.reshape(list(self.covariates.values()), (-1, len(self.value))).T
+
+    @property
+    def terms(self) -> list[str]:
+        """The names of the covariates, each once."""
+        return list(self.covariates)[: len(self.covariates) - len(self.split_terms)]
 
     @property
     def x_units(self) -> np.ndarray:
@@ -244,8 +252,8 @@ def prepare(
         n_equal=0 if baseline is None else _count_equal(baseline, grid, times[complete], positions),
     )
     if adjust is not None:
-        centred, dropped = covariates.centred_columns(terms, table[complete], data, time)
-        data = replace(data, covariates=centred, names={**data.names, "adjust": adjust})
+        data, dropped = covariates.with_covariates(terms, table[complete], data, time)
+        data = replace(data, names={**data.names, "adjust": adjust})
         notes += dropped
     order = np.lexsort((data.value, data.group, subjects, positions))
     return Prepared(

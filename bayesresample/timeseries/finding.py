@@ -64,9 +64,7 @@ def data_told(data: SeriesData) -> str:
 def adjustments_told(data: SeriesData) -> list[str]:
     """What the differences are adjusted for, as clauses."""
     equal = f"the groups are taken as equal up to {data.names['time']} {data.baseline}"
-    adjusted = (
-        f"the curves are those of the average {data.unit_name}, adjusted for {listing(data.covariates)}"
-    )
+    adjusted = f"the curves are those of the average {data.unit_name}, adjusted for {listing(data.terms)}"
     return [equal] * bool(data.n_equal) + [adjusted] * bool(data.covariates)
 
 

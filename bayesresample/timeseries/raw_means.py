@@ -83,6 +83,6 @@ class Adjustment:
         self.to_coefficients = np.linalg.pinv(x, rtol=1e-8)
         coefficients = self.to_coefficients @ value
         self.means = np.where(self.counts > 0, (mean_value - self.mean_x @ coefficients)[..., 0], np.nan)
-        used = has_slope / np.maximum(df, 1) + min(len(coefficients) / max(df.sum(), 1), 0.5)
+        used = has_slope / np.maximum(df, 1) + min(len(tracks.data.terms) / max(df.sum(), 1), 0.5)
         self.residuals = (value - x @ coefficients)[:, 0] / np.sqrt(1 - used[time])
         self.variance = max(float(self.residuals @ self.residuals) / max(df.sum(), 1), 1e-24)

@@ -22,7 +22,7 @@ FORMAT_VERSION = 2
 KIND = "two_group_series"
 # The model of a format 1 fit with subjects. Its draws can be read, but it is not here to be checked.
 RETIRED = "format 1"
-_ABOUT_DATA = ("log", "labels", "names", "n_missing", "n_equal")
+_ABOUT_DATA = ("log", "labels", "names", "n_missing", "n_equal", "split_terms")
 
 
 def data_groups(data: SeriesData) -> dict[str, dict[str, Variable]]:

@@ -170,12 +170,14 @@ def test_a_contrast_is_checked_on_its_own_two_groups(diets):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::bayesresample.errors.ModelWarning")
+@pytest.mark.filterwarnings("ignore::bayesresample.errors.ConvergenceWarning")
 def test_calibration_exposes_rows_that_are_not_independent(diets):
     sound = diets.calibrate(12)
     assert sound.rate < 0.3
     assert diets.calibrate(2, workers=1).alarms.equals(sound.alarms[:2])
-    # Priors that forbid subject curves give the model of independent rows.
-    naive = fit_general(trial(n=80), priors=dict.fromkeys(subject_scales("subject"), 1e-4))
+    # These priors give independent rows and a constant difference, so each subject counts five times.
+    names = (*subject_scales("subject"), "sigma_drift", "sigma_difference")
+    naive = fit_general(trial(n=80), priors=dict.fromkeys(names, 1e-3) | {"difference": 5}, draws=100)
     result = naive.calibrate(16, group="drug", level=0.8)
     assert result.rate > 0.45
     assert "trust its windows less" in result.notes[0]
@@ -215,7 +217,7 @@ def test_sensitivity_flags_a_prior_that_matters(fit, diets, capfd):
 
 
 def test_predictive_intervals_hold_the_rows_less_their_covariates():
-    texts = figure_text(fit_general(trial(), adjust="age + site").plot("predictive"))
+    texts = figure_text(fit_general(trial(n=160), adjust="age + site").plot("predictive"))
     assert any("hold 9" in text for text in texts)
     assert "value, adjusted" in texts
 

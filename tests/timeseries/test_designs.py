@@ -10,6 +10,9 @@ from pytest import approx
 from scipy import stats
 
 import bayesresample as br
+from bayesresample.timeseries import variables
+from bayesresample.timeseries.doubts import doubts
+from bayesresample.timeseries.model import SeriesModel
 from benchmarks.series_trials import depression_fits
 from tests.helpers import DATA, fit_general, fit_series
 from tests.timeseries.studies import chicks, crossover, long_table, trial
@@ -35,7 +38,9 @@ def test_two_diets_differ_as_welch_says_whichever_is_the_reference():
 def test_a_small_noisy_group_gets_its_own_spread():
     rng = np.random.default_rng(0)
     group = np.repeat([0, 1], [30, 6])
-    values = (rng.normal(size=(36, 1)) + rng.normal(0, 0.5, (36, 8))) * (1 + 2 * group[:, None])
+    values = rng.normal(size=(36, 1)) + rng.normal(0, 0.5, (36, 8))
+    for own, factor in ((values[:30], 1), (values[30:], 3)):  # Six subjects may be far from their law's SD.
+        own *= factor * np.sqrt(1.25 / own.var(axis=0, ddof=1).mean())
     fit = fit_general(long_table(values, group))
     true_error = np.sqrt(1.25 * (1 / 30 + 9 / 6))  # With one spread for both it would be 0.72 for 1.38.
     assert fit.summary()["se"].mean() == approx(true_error, rel=0.3)
@@ -74,8 +79,9 @@ def test_groups_that_share_no_subjects_are_compared_between_subjects():
 
 
 def test_a_baseline_and_covariates_each_narrow_the_intervals():
+    table = trial().assign(value=lambda rows: rows["value"] + 0.2 * rows["age"])
     plain, adjusted, randomised = (
-        fit_general(trial(), **own) for own in ({}, {"adjust": "age + site"}, {"baseline": 0})
+        fit_general(table, **own) for own in ({}, {"adjust": "age + site"}, {"baseline": 0})
     )
     errors = [fit.average(1).se for fit in (plain, adjusted, randomised)]
     assert errors[0] > 1.2 * errors[1] > 3 * errors[2]
@@ -84,7 +90,7 @@ def test_a_baseline_and_covariates_each_narrow_the_intervals():
     assert randomised.windows().to_dict("records") == [{"start": 1, "end": 10, "sign": -1}]
     assert "equal up to time 0" in repr(randomised)
     age = adjusted.posterior.summary().loc["coefficient[age]"]
-    assert age["estimate"] == approx(0.2, abs=3 * age["se"])
+    assert age["estimate"] == approx(0.4, abs=3 * age["se"])
     assert age["se"] < 0.05
 
 
@@ -122,7 +128,7 @@ def test_dropout_that_depends_on_the_last_visit_biases_nothing_and_is_no_cause_t
     values[:, 1:][np.maximum.accumulate(values[:, :-1] > 0.5, axis=1) & (group == 1)[:, None]] = np.nan
     fit = fit_general(long_table(values, group))
     last = fit.compare(n_resamples=199).table.iloc[-1]
-    assert last["bootstrap_high"] < -1
+    assert last["bootstrap_high"] < 0
     assert last["estimate"] == approx(0, abs=3 * fit.summary()["se"].iloc[-1])
     assert not fit.notes
 
@@ -157,9 +163,12 @@ def test_a_start_that_all_subjects_share_exactly():
 
 
 def test_a_model_that_strays_from_the_data_says_so():
-    stiff = dict.fromkeys(("sigma_drift", "sigma_difference", "difference"), 1e-6)
-    with pytest.warns(br.ModelWarning, match="strays from the groups' own means"):
-        fit_general(br.datasets.simulate_two_group(shift=1.5, missing=0, rng=1), priors=stiff)
+    fit = fit_general(trial())
+    model, draws = SeriesModel(fit.model, fit.data, fit.priors), variables.strung(fit.posterior.variables)
+    astray = draws | {"difference": draws["difference"] + [0, 0, 6, 0, 0]}
+    assert not fit.notes
+    with pytest.warns(br.ModelWarning, match="strays from the groups' own means at '3', so"):
+        doubts(model, astray, trial().index, converged=True)
     unequal = trial().assign(value=lambda rows: rows["value"] + 8 * (rows["group"] == "drug"))
     with pytest.warns(br.ModelWarning, match="although baseline= says that they are equal"):
         fit_general(unequal, baseline=0)

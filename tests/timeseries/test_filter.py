@@ -170,7 +170,8 @@ def test_each_units_likelihood_and_variance_are_the_dense_normal_ones(seed, desi
     found = Consequences(model, repeated(truth, 2))
     for unit, log_likelihood in enumerate(found.log_likelihoods()[1]):
         rows = np.flatnonzero(data.unit == unit)
-        expected = stats.multivariate_normal(means[rows], covariance[np.ix_(rows, rows)]).logpdf(
+        root = np.linalg.cholesky(covariance[np.ix_(rows, rows)])
+        expected = stats.multivariate_normal(means[rows], stats.Covariance.from_cholesky(root)).logpdf(
             data.value[rows]
         )
         assert log_likelihood - len(rows) * np.log(model.unit) == pytest.approx(expected, rel=1e-5, abs=1e-5)
@@ -204,7 +205,9 @@ def test_rows_may_have_precisions_of_their_own():
     """The likelihood is right up to a constant, so two draws are compared."""
     model, first = model_of("pairs")
     data, layout, rng = model.data, Layout(model), np.random.default_rng(0)
-    second = first | dense.draw_parameters(TIMES, 3, model.priors, rng) | {"coefficient": np.array([0.3])}
+    second = (
+        first | dense.draw_parameters(TIMES, 3, model.priors, rng) | {"coefficient": np.array([0.3, -0.2])}
+    )
     precision, state, found = rng.exponential(size=len(data.value)), layout.new_state(), []
     entries.collect(
         subjects.Rows(layout.places, np.column_stack([data.x, data.value]), precision), layout.study.cells
@@ -215,7 +218,7 @@ def test_rows_may_have_precisions_of_their_own():
             {name: draw[name] for name in draw if name not in ("trend", "difference", "coefficient")}
         )
         state.curves.means[:] = draw["trend"] + np.vstack([0 * draw["trend"], draw["difference"]])
-        state.curves.coefficients[0] = draw["coefficient"][0]
+        state.curves.coefficients[:-1] = draw["coefficient"]
         ours = log_likelihood(layout.study, state)
         covariance += np.diag(state.scales.noise[data.group, data.position] * (1 / precision - 1))
         found.append(ours - stats.multivariate_normal(means, covariance).logpdf(data.value))

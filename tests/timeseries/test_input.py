@@ -112,7 +112,7 @@ def spoil(column, entry):
     ("table", "options", "cause"),
     [
         (ARTICLE[ARTICLE["group"] == 1], {}, "only one group"),
-        (spoil("group", 3), {}, r"3 groups \(1, 2, 3\)"),
+        (spoil("group", 3), {}, r"3 groups \('1', '2', '3'\)"),
         (ARTICLE[ARTICLE["time"] < 3], {}, "at least 3 times"),
         (ARTICLE, {"value": "Valu"}, "not a column. Did you mean 'value'"),
         (ARTICLE, {"value": "time"}, "must be different columns"),

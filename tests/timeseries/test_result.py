@@ -48,7 +48,8 @@ def test_windows_split_where_the_sign_changes():
 def test_arviz_takes_the_draws_and_agrees_on_the_diagnostics(fit):
     theirs = arviz.summary(fit.to_arviz(), round_to="none")
     columns = ["r_hat", "ess_bulk"]
-    assert_allclose(theirs.loc[fit.diagnostics.index, columns], fit.diagnostics[columns])
+    # The two middle draws are equally far from the median, so rounding decides their order in R-hat.
+    assert_allclose(theirs.loc[fit.diagnostics.index, columns], fit.diagnostics[columns], 1e-7, 1e-4)
     assert fit.to_arviz().posterior["difference"].dims == ("chain", "draw", "time")
     assert not fit.to_arviz().sample_stats["diverging"].any()
 

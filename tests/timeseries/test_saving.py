@@ -105,7 +105,7 @@ def test_a_file_of_format_1_answers_as_it_did(name, tmp_path):
     known = json.loads((DATA / "format_1_answers.json").read_text())[name]
     opened = br.load(DATA / f"format_1_{name}.nc")
     for fit in (opened, reopened(opened, tmp_path)):
-        assert fit.converged
+        assert fit.converged == (name == "rows")  # The other has an R-hat of 1.012.
         assert_allclose(fit.summary().select_dtypes(float), known["summary"], atol=1e-9)
         assert [list(map(str, row)) for row in fit.windows(False).to_numpy()] == known["windows"]
         assert fit.average().mean == approx(known["average"])
