@@ -88,7 +88,7 @@ def simulate(design: str, rng: np.random.Generator) -> tuple[pd.DataFrame, dict]
         truth["coefficient"] = rng.normal(0, priors["coefficient"] / x.std(axis=0))
         value += x @ truth["coefficient"]
     truth |= {"trend": means[0], "difference": np.squeeze(means[1:] - means[0])}
-    no_value = pd.DataFrame({"time": [TIMES[2]], "group": [0]})
+    no_value = pd.DataFrame({"time": TIMES, "group": 0})
     return pd.concat([rows.assign(time=TIMES[position], value=value), no_value], ignore_index=True), truth
 
 

@@ -27,16 +27,21 @@ def _less_medians(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return values - pd.Series(values).groupby(codes).transform("median").to_numpy()
 
 
-def _robust_sd(departures: np.ndarray, position: np.ndarray) -> np.ndarray:
+def _robust_sd(departures: np.ndarray, data: SeriesData) -> np.ndarray:
     """For each row, that of its own time, or of the rows around if that is more. They are in time order."""
     sizes = np.abs(departures)
-    own_time = pd.Series(sizes).groupby(position).transform("quantile", 0.75, interpolation="lower")
     around = ndimage.percentile_filter(sizes, 75, _ROWS_FOR_SD, mode="mirror")
     # Where most values are tied, the others are not outliers for that.
     least = np.median(sizes[sizes > 1e-9]) / 2 if (sizes > 1e-9).any() else np.inf
-    return np.maximum(
-        np.maximum(own_time.to_numpy(), around) / _UPPER_QUARTILE_OF_SIZE, least * (around <= 1e-9)
-    )
+    sd = np.maximum(_sd_by(data.position, sizes), around / _UPPER_QUARTILE_OF_SIZE)
+    sd = np.maximum(sd, least * (around <= 1e-9))
+    # Nor are the rows of a group that varies more than the others.
+    return sd * np.maximum(_sd_by(data.group, sizes / sd), 1)
+
+
+def _sd_by(codes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    quartiles = pd.Series(sizes).groupby(codes).transform("quantile", 0.75, interpolation="lower")
+    return quartiles.to_numpy() / _UPPER_QUARTILE_OF_SIZE
 
 
 def _from_neighbours(departures: np.ndarray, track: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +67,7 @@ def find_spikes(data: SeriesData, values: np.ndarray) -> Spikes:
         heights, steps = _from_neighbours(
             _less_medians(_less_medians(from_group, own.track), cell), own.track
         )
-    found = np.flatnonzero(np.abs(heights) > _FROM_NEIGHBOURS * _robust_sd(steps, own.position))
+    found = np.flatnonzero(np.abs(heights) > _FROM_NEIGHBOURS * _robust_sd(steps, own))
     found = found[np.argsort(-np.abs(heights[found]))]
-    is_gross = np.abs(from_group) > _FROM_GROUP * _robust_sd(from_group, own.position)
+    is_gross = np.abs(from_group) > _FROM_GROUP * _robust_sd(from_group, own)
     return Spikes(rows[found], heights[found], is_gross[found])

@@ -12,8 +12,8 @@ from scipy import stats
 import bayesresample as br
 from bayesresample.timeseries import variables
 from bayesresample.timeseries.doubts import doubts
-from bayesresample.timeseries.model import SeriesModel
-from benchmarks.series_trials import depression_fits
+from bayesresample.timeseries.model import WIDTHS, SeriesModel
+from benchmarks.series_trials import depression_fit
 from tests.helpers import DATA, fit_general, fit_series
 from tests.timeseries.studies import chicks, crossover, long_table, trial
 
@@ -112,13 +112,17 @@ def test_a_confounder_is_adjusted_away_in_the_posterior_and_the_bootstrap(subjec
     assert_allclose(fit.curves().query("group == '0'")["estimate"], 0.5 * age.mean(), atol=0.6)
 
 
-@pytest.mark.filterwarnings("ignore::bayesresample.errors.ModelWarning")
-def test_a_real_trial_agrees_with_a_mixed_model_for_repeated_measures():
-    reference = json.loads((DATA / "btheb.json").read_text())
-    for name, fit in depression_fits().items():
-        found, known = fit.summary().loc[[2, 4, 6, 8]], pd.DataFrame(reference[name], [2, 4, 6, 8])
-        assert ((found["estimate"] - known["estimate"]).abs() < known["se"] / 2).all(), name
-        assert_allclose(found["se"], known["se"], rtol=0.2)
+@pytest.mark.filterwarnings("ignore::bayesresample.errors.ReliabilityWarning")
+@pytest.mark.parametrize("adjustment", ["adjusted", "baseline", "both"])
+def test_a_real_trial_agrees_with_a_mixed_model_for_repeated_measures(adjustment, monkeypatch):
+    if adjustment != "adjusted":
+        # The reference gives both arms one covariance. Their own move the late visits by 0.3 SEs more.
+        for name in ("group_scale", "group_tilt", "noise_ratio"):
+            monkeypatch.setitem(WIDTHS, name, 0.01)
+    known = pd.DataFrame(json.loads((DATA / "btheb.json").read_text())[adjustment], [2, 4, 6, 8])
+    found = depression_fit(adjustment, draws=500).summary().loc[known.index]
+    assert ((found["estimate"] - known["estimate"]).abs() < known["se"] / 2).all()
+    assert_allclose(found["se"], known["se"], rtol=0.2)
 
 
 def test_dropout_that_depends_on_the_last_visit_biases_nothing_and_is_no_cause_to_warn():
