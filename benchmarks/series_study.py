@@ -53,6 +53,7 @@ def one_trial(name: str, design: str, size: float, number: int) -> dict:
     baseline = trial.times[0] if trial.has_baseline else None
     fit = br.series(trial.table(), **columns, baseline=baseline, rng=number, **SHORT_RUN)
     reference, check = trials.model_free(trial), fit.compare(n_resamples=399, workers=1).table
+    check = check[check.index.isin(trial.times)]  # The grid also has the times that a regular series skips.
     answers = {
         "": answer_of(check, len(trial.times)),
         "free_": reference,
