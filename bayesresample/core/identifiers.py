@@ -8,12 +8,12 @@ from bayesresample.core.checks import listing
 from bayesresample.errors import InputError, ReliabilityWarning, warn
 
 
-def check_identifiers(labels: Any, name: Any) -> list[str]:
+def check_identifiers(labels: pd.Index, name: Any) -> list[str]:
     """Of a column's distinct labels. Capitals alone may tell real IDs apart, so they only get a note."""
-    labels = pd.Series(pd.Index(labels, tupleize_cols=False).to_numpy())
+    labels = pd.Series(labels)
     if labels.dtype.kind != "O":
         return []
-    texts = labels.map(str).str.strip()
+    texts = labels.astype(str).str.strip()
     if (texts == "").any():
         raise InputError(
             f"{name!r} has a blank label, which would join all such rows as one. If it is missing, replace "
@@ -24,7 +24,7 @@ def check_identifiers(labels: Any, name: Any) -> list[str]:
             f"{name!r} has both {listing(labels[texts == texts[twins].iloc[0]].tolist())}, which would count "
             f"as two. Spell each label one way, as table[{name!r}].astype(str).str.strip() does."
         )
-    folded = texts.str.casefold()
+    folded = texts.str.lower()
     if not (twins := folded.duplicated(keep=False)).any():
         return []
     doubt = (

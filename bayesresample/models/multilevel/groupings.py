@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -89,10 +90,21 @@ class Grouping:
 
 def _codes_among(column: pd.Series, labels: pd.Index) -> np.ndarray:
     """A date finds its level whether either is held as text, a date or a time stamp."""
-    if labels.inferred_type in ("date", "datetime64") and not pd.api.types.is_numeric_dtype(column):
-        days = pd.to_datetime(column.astype(object), errors="coerce", format="ISO8601")
-        return pd.DatetimeIndex(labels).get_indexer(days)
-    return codes_among(column, labels)
+    codes = codes_among(column, labels)
+    if labels.inferred_type in ("date", "datetime64", "datetime"):
+        zone = getattr(labels[0], "tzinfo", None)
+        days = {label: _as_time(label, zone) for label in column[codes < 0].unique()}
+        codes[codes < 0] = codes_among(column[codes < 0].astype(object).map(days), map(pd.Timestamp, labels))
+    return codes
+
+
+def _as_time(label: Any, zone: Any) -> pd.Timestamp | None:
+    """Only from ISO's spelling, in which the day cannot be taken for the month."""
+    try:
+        time = datetime.fromisoformat(str(label))
+    except ValueError:
+        return None
+    return pd.Timestamp(time) if time.tzinfo else pd.Timestamp(time, tz=zone)
 
 
 def groupings_of(terms: Sequence[GroupTerm], rows: Rows) -> list[Grouping]:

@@ -214,13 +214,17 @@ def test_a_number_beside_its_text_is_refused_and_capitals_are_noted():
     assert len(fit.group_effects()) == 10
 
 
-@pytest.mark.parametrize("held_as", [pd.Timestamp, lambda day: pd.Timestamp(day).date()])
+@pytest.mark.parametrize(
+    "held_as",
+    [pd.Timestamp, lambda day: pd.Timestamp(day).date(), lambda day: pd.Timestamp(day, tz="Asia/Tokyo")],
+)
 def test_a_date_finds_its_level_however_it_is_held(held_as):
     fit = br.regression("y ~ (1 | g)", TABLE.assign(g=[held_as(f"2020-01-1{g}") for g in TABLE["g"]]), rng=1)
     day = pd.Timestamp("2020-01-13")
     found = fit.predict({"g": [day, day.date(), "2020-01-13", "2020-02-01", "some day"]})
     assert list(found["g level"]) == ["known"] * 3 + ["new"] * 2
     assert (found["estimate"][:3] == fit.predict().loc[18, "estimate"]).all()
+    assert fit.predict({"g": "2020-01-13T00:00+01:00"})["g level"].item() == "new"
 
 
 def test_slopes_that_vary_are_noted_where_the_model_denies_them():
