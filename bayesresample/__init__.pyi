@@ -11,8 +11,11 @@ from .errors import ModelWarning as ModelWarning
 from .errors import ReliabilityWarning as ReliabilityWarning
 from .errors import StanError as StanError
 from .loading import load as load
+from .models.rebalancing import Rebalanced as Rebalanced
 from .models.rebalancing import rebalance as rebalance
 from .models.regression import regression as regression
+from .models.results import Regression as Regression
+from .models.validation.result import CrossValidation as CrossValidation
 from .models.validation.run import cross_validate as cross_validate
 from .report.compare import compare as compare
 from .report.document import Report as Report
@@ -33,6 +36,7 @@ from .samplers.beta import beta_sampler as beta_sampler
 from .samplers.independence import independence_sampler as independence_sampler
 from .samplers.markov import hastings as hastings
 from .samplers.markov import metropolis as metropolis
+from .samplers.simulation import MonteCarloResult as MonteCarloResult
 from .samplers.simulation import monte_carlo as monte_carlo
 from .tables.read import read_table as read_table
 from .timeseries.fit import series as series

@@ -6,7 +6,7 @@ import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -124,6 +124,15 @@ class Estimates(Result):
             for own in intervals
         ]
 
+    @overload
+    def interval(self, method: str = ..., level: float = ..., **options: Any) -> Interval: ...
+
+    @overload
+    def interval(self, method: str = ..., *, level: Sequence[float], **options: Any) -> list[Interval]: ...
+
+    @overload
+    def interval(self, method: str, level: Sequence[float], **options: Any) -> list[Interval]: ...
+
     def interval(
         self,
         method: str = "auto",
@@ -132,7 +141,7 @@ class Estimates(Result):
         alternative: str = "two-sided",
         simultaneous: bool = False,
         **options: Any,
-    ) -> Any:
+    ) -> Interval | list[Interval]:
         """An interval, or a list of them for a list of levels.
 
         The class's docstring names the methods. ``alternative="greater"`` gives a lower limit only, and

@@ -13,47 +13,108 @@ def _bundled(name: str) -> pd.DataFrame:
 
 
 def energy() -> pd.DataFrame:
-    """Daily ``energy`` expenditure in MJ, in a normal-weight and an obese ``group``: 22 rows."""
+    """Daily energy expenditure in MJ, in a normal-weight and an obese group.
+
+    Returns
+    -------
+    DataFrame
+        22 rows of ``energy`` and ``group``.
+    """
     return _bundled("energy")
 
 
 def iq() -> pd.DataFrame:
-    """The ``verbal`` and ``math`` scores of 16 people."""
+    """The verbal and mathematical scores of 16 people.
+
+    Returns
+    -------
+    DataFrame
+        A row for each, with ``verbal`` and ``math``.
+    """
     return _bundled("iq")
 
 
 def acuity_paired() -> pd.DataFrame:
-    """Letters read by 20 patients, with one eye treated by a ``blue`` laser and the other by a ``red``."""
+    """Letters read by 20 patients, with one eye treated by a blue laser and the other by a red.
+
+    Returns
+    -------
+    DataFrame
+        A row for each patient, with ``blue`` and ``red``.
+    """
     return _bundled("acuity_paired")
 
 
 def acuity_unpaired() -> pd.DataFrame:
-    """The ``acuity`` of 20 patients who had one eye treated, and the ``laser`` that was used."""
+    """The acuity of 20 patients who had one eye treated.
+
+    Returns
+    -------
+    DataFrame
+        A row for each, with ``acuity`` and the ``laser`` that was used.
+    """
     return _bundled("acuity_unpaired")
 
 
 def stages() -> pd.DataFrame:
-    """Simulated ``similarity`` of 10 plots at each ``site``, with 3 sites to each ``stage``."""
+    """The simulated similarity of 10 plots at each site, with 3 sites to each stage.
+
+    Returns
+    -------
+    DataFrame
+        A row for each plot, with ``similarity``, ``site`` and ``stage``.
+    """
     return _bundled("stages")
 
 
 def seven_values() -> pd.DataFrame:
-    """One ``value`` column, short enough to list every resample."""
+    """Seven numbers, few enough to list every resample.
+
+    Returns
+    -------
+    DataFrame
+        One column, ``value``.
+    """
     return _bundled("seven_values")
 
 
 def exp_mean() -> pd.DataFrame:
-    """Ten numbers, in ``value``, on which the exponential of the mean shows its bias."""
+    """Ten numbers on which the exponential of the mean shows its bias.
+
+    Returns
+    -------
+    DataFrame
+        One column, ``value``.
+    """
     return _bundled("exp_mean")
 
 
 def rounded_normal() -> pd.DataFrame:
-    """100 simulated normal numbers, in ``value``, rounded so that they are heavily tied."""
+    """100 simulated normal numbers, rounded so that they are heavily tied.
+
+    Returns
+    -------
+    DataFrame
+        One column, ``value``.
+    """
     return _bundled("rounded_normal")
 
 
 def simulate_imbalanced(n: int = 10_000, *, rng: int | np.random.Generator | None = None) -> pd.DataFrame:
-    """A 0/1 ``y`` whose log odds are -2 + ``x1`` + ``x2``, with standard normal predictors. 18% are ones."""
+    """A 0/1 ``y`` whose log odds are -2 + ``x1`` + ``x2``, with standard normal predictors. 18% are ones.
+
+    Parameters
+    ----------
+    n
+        How many rows.
+    rng
+        A seed or ``Generator``.
+
+    Returns
+    -------
+    DataFrame
+        ``y``, ``x1`` and ``x2``.
+    """
     if not 1 <= n <= 10**8:
         raise InputError(f"n={n!r} must be from 1 to 100 million.")
     generator = np.random.default_rng(rng)
@@ -62,7 +123,13 @@ def simulate_imbalanced(n: int = 10_000, *, rng: int | np.random.Generator | Non
 
 
 def two_group_article() -> pd.DataFrame:
-    """One draw of `simulate_two_group`'s design, made in R: 209 rows of time, id, group and value."""
+    """One draw of `simulate_two_group`'s design, made in R.
+
+    Returns
+    -------
+    DataFrame
+        209 rows of ``time``, ``id``, ``group`` and ``value``.
+    """
     return _bundled("two_group_article")
 
 
@@ -88,6 +155,13 @@ def simulate_two_group(
         The first and last shifted time. By default 8 to 12 of 24, and the same share of other lengths.
     missing
         The chance that each row is left out.
+    rng
+        A seed or ``Generator``.
+
+    Returns
+    -------
+    DataFrame
+        A row for each observation, with ``time``, ``id``, ``group`` and ``value``.
 
     Examples
     --------

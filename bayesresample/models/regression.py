@@ -77,6 +77,8 @@ def regression(
     formula
         Such as ``"y ~ log(x) * group + offset(log(days))"`` or, with lme4's group terms,
         ``"y ~ x + (x | subject)"``. It is run as Python code, so take none from strangers.
+    data
+        A table with a row for each observation.
     family
         ``"gaussian"``, ``"binomial"``, ``"poisson"``, ``"auto"`` or, for the posterior,
         ``"negative_binomial"``.
@@ -85,11 +87,13 @@ def regression(
         ``"jackknife"`` and ``"bayesian_bootstrap"``. ``"wild"`` keeps the predictors fixed. ``"residual"``
         also assumes equal variances, and ``"parametric"`` and ``"posterior"`` the whole model. The default is
         ``"case"`` or, with group terms, ``"posterior"``, which is then the only one.
-    cluster, strata, frequency, missing, shortcut
+    cluster, strata, frequency, missing, n_resamples, shortcut, rng, workers, progress
         As for `bootstrap`. A posterior gives each cluster an intercept of its own, as ``(1 | cluster)`` does.
     weights, offset
         Column names or arrays. Weights travel with their rows, so the methods that resample rows take them as
         sampling weights. Those that trust the model take them as precisions, or a binomial share's trials.
+    multipliers
+        Of the ``"wild"`` method, as for `bootstrap`.
     scheme, block_length
         For rows in time order: ``"stationary"``, ``"circular"`` or ``"moving"`` resamples blocks of them.
     rebalance
@@ -106,6 +110,11 @@ def regression(
         Of the posterior: 2,000 draws per chain by default. With group terms 1,000 are kept, and unless
         ``draws`` is given the chains run longer until they converge. The Bayesian bootstrap makes 10,000
         in all.
+
+    Returns
+    -------
+    Regression
+        The bootstrap, jackknife or posterior of the coefficients, with `predict`, `means` and `effects`.
 
     References
     ----------

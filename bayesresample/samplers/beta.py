@@ -52,11 +52,18 @@ def beta_sampler(a: float, b: float, *, proposal: Any = None, **options: Unpack[
 
     Parameters
     ----------
+    a, b
+        The shapes, both above 0.
     proposal
         ``"uniform"``, the two shapes of another Beta, or a SciPy distribution. By default it is uniform
         where that mixes well, and otherwise a wider Beta, which the result's ``proposal`` names.
     **options
         As for `metropolis`.
+
+    Returns
+    -------
+    Posterior
+        The draws, and the checks of their chains.
 
     Examples
     --------

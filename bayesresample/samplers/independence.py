@@ -119,6 +119,11 @@ def independence_sampler(
     names, bounds, **options
         As for `metropolis`. Outside its bounds the target is zero.
 
+    Returns
+    -------
+    Posterior
+        With a variable for each parameter, and the checks of its chains.
+
     References
     ----------
     Tierney (1994), Markov chains for exploring posterior distributions.

@@ -96,8 +96,8 @@ def hastings(
         row for all states. For a log density, a function ``proposal(current, rng)``.
     proposal_log_density
         For such a function: ``proposal_log_density(proposed, current)``, up to a constant.
-
-    The other parameters are those of `metropolis`.
+    target, initial, names, bounds, discrete, **options
+        As for `metropolis`.
 
     Returns
     -------

@@ -74,8 +74,23 @@ def monte_carlo(
 ) -> MonteCarloResult:
     """The expectation of ``function``, or its probability if it gives true or false.
 
-    The standard error assumes that the function has a finite variance. ``distribution`` is a SciPy
-    distribution, or a function ``(size, rng)`` that returns that many draws.
+    The standard error assumes that the function has a finite variance.
+
+    Parameters
+    ----------
+    function
+        Of one draw.
+    distribution
+        A SciPy distribution, or a function ``(size, rng)`` that returns that many draws.
+    draws
+        How many to make. Four times as many halve the standard error.
+    rng, workers, progress
+        As for `bootstrap`.
+
+    Returns
+    -------
+    MonteCarloResult
+        The estimate, with its standard error.
 
     Examples
     --------

@@ -17,7 +17,7 @@ from bayesresample.core.checks import listing
 from bayesresample.core.parallel import spans
 from bayesresample.errors import InputError
 from bayesresample.models.formulas.limits import check_size
-from bayesresample.models.formulas.scope import Variable
+from bayesresample.models.formulas.scope import Expression
 from bayesresample.models.formulas.terms import Terms, columns_of, term_name
 from bayesresample.models.formulas.values import categories, is_labels, typed
 from bayesresample.models.formulas.variables import Learnt, check_finite, learn
@@ -31,7 +31,7 @@ class Encoding:
     """A right side with all that it learnt from a model's rows."""
 
     right: Terms
-    learnt: Mapping[Variable, Learnt]
+    learnt: Mapping[Expression, Learnt]
     sources: Mapping[str, list[Any]]  # for each of the matrix's columns, the table's columns that make it
 
     @property
@@ -133,7 +133,7 @@ def _widths(encoding: Encoding, dropping: bool) -> dict[str, int]:
     return {term_name(term): math.prod(width(encoding.learnt[own]) for own in term) for term in terms}
 
 
-def _assembled(encoding: Encoding, values: Mapping[Variable, np.ndarray], index: pd.Index) -> Predictors:
+def _assembled(encoding: Encoding, values: Mapping[Expression, np.ndarray], index: pd.Index) -> Predictors:
     right, n_rows = encoding.right, len(index)
     full = _widths(encoding, False)
     widest = max(full, key=full.__getitem__, default="")
@@ -156,7 +156,7 @@ def _assembled(encoding: Encoding, values: Mapping[Variable, np.ndarray], index:
     return Predictors(x, offset, encoding)
 
 
-def _block(formula: Any, encoding: Encoding, values: Mapping[Variable, np.ndarray], rows: slice) -> Any:
+def _block(formula: Any, encoding: Encoding, values: Mapping[Expression, np.ndarray], rows: slice) -> Any:
     blank = pd.DataFrame(index=range(rows.stop - rows.start))
     try:
         context = {own.name: _factor(learnt, values[own][rows]) for own, learnt in encoding.learnt.items()}

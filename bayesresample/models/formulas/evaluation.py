@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesresample.errors import InputError
 from bayesresample.models.formulas.functions import LABELLING, NAMES, OPERATORS
-from bayesresample.models.formulas.scope import Variable
+from bayesresample.models.formulas.scope import Expression
 from bayesresample.models.formulas.syntax import called, label
 from bayesresample.models.formulas.values import numbers
 
@@ -29,7 +29,7 @@ class Memory:
 class Evaluation:
     """While ``learning`` it fills the memory. Afterwards it takes from it, so new rows change nothing."""
 
-    variable: Variable
+    variable: Expression
     columns: dict[str, pd.Series]
     index: pd.Index
     memory: Memory

@@ -14,7 +14,7 @@ from bayesresample.errors import InputError
 from bayesresample.models.formulas import syntax
 from bayesresample.models.formulas.encoding import Predictors, encode
 from bayesresample.models.formulas.limits import MOST_COLUMNS
-from bayesresample.models.formulas.scope import Scope, Variable
+from bayesresample.models.formulas.scope import Expression, Scope
 from bayesresample.models.formulas.terms import Terms, columns_of, expand
 from bayesresample.models.formulas.variables import learn
 
@@ -35,8 +35,8 @@ class Matrices(Predictors):
 @dataclass(frozen=True, eq=False)
 class Formula:
     text: str
-    outcome: tuple[Variable, ...]  # one, or the two counts of cbind()
-    addends: tuple[Variable, ...]  # of an outcome a + b, which to a binomial are the two counts
+    outcome: tuple[Expression, ...]  # one, or the two counts of cbind()
+    addends: tuple[Expression, ...]  # of an outcome a + b, which to a binomial are the two counts
     right: Terms
 
     @property
@@ -71,7 +71,7 @@ class Formula:
 
 
 def _outcome(
-    variables: tuple[Variable, ...], table: pd.DataFrame
+    variables: tuple[Expression, ...], table: pd.DataFrame
 ) -> tuple[np.ndarray, tuple[str, ...], tuple[Any, ...]]:
     columns = []
     for variable in variables:

@@ -35,8 +35,8 @@ def _unpickled_names(pickled: bytes) -> Names:
 
 
 @dataclass(frozen=True, eq=False)
-class Variable:
-    """An expression that gives each row a number, several numbers or a category."""
+class Expression:
+    """A variable of a formula, which gives each row a number, several numbers or a category."""
 
     name: str
     tree: ast.expr
@@ -56,7 +56,7 @@ class Scope:
             frame = frame.f_back
         self.callers = {} if frame is None else {**frame.f_globals, **frame.f_locals}
 
-    def variable(self, tree: ast.expr) -> Variable:
+    def variable(self, tree: ast.expr) -> Expression:
         if isinstance(tree, ast.Set) and len(tree.elts) == 1:  # formulaic's {x + 1}
             tree = tree.elts[0]
         nodes = list(ast.walk(tree))
@@ -75,7 +75,7 @@ class Scope:
                 functions[name.id] = self._function(name.id)
             elif name.id not in bound:
                 constants[name.id] = self._constant(name.id, dotted.get(name, name.id))
-        return Variable(label(tree), tree, columns, functions, constants)
+        return Expression(label(tree), tree, columns, functions, constants)
 
     def _own(self, name: str) -> Any:
         """The caller's function of this name, if it takes the place of ours."""

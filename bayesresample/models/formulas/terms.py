@@ -8,13 +8,13 @@ from typing import Any
 
 from bayesresample.errors import InputError
 from bayesresample.models.formulas.limits import MOST_COLUMNS, check_size
-from bayesresample.models.formulas.scope import Scope, Variable
+from bayesresample.models.formulas.scope import Expression, Scope
 from bayesresample.models.formulas.syntax import called, identifier, is_bracketed, label
 
-Term = tuple[Variable, ...]  # their product. The empty one is a 1 among other terms.
+Term = tuple[Expression, ...]  # their product. The empty one is a 1 among other terms.
 
 
-def columns_of(variables: Iterable[Variable]) -> list[Any]:
+def columns_of(variables: Iterable[Expression]) -> list[Any]:
     return list(dict.fromkeys(name for variable in variables for name in variable.columns.values()))
 
 
@@ -28,11 +28,11 @@ class Terms:
 
     intercept: bool
     terms: tuple[Term, ...]
-    offsets: tuple[Variable, ...]
+    offsets: tuple[Expression, ...]
     groups: tuple["GroupTerm", ...]
 
     @property
-    def variables(self) -> list[Variable]:
+    def variables(self) -> list[Expression]:
         """Of the terms and offsets."""
         return list(dict.fromkeys(chain(*self.terms, self.offsets)))
 
@@ -68,8 +68,8 @@ class _Expansion:
     def __init__(self, scope: Scope, others: list[Any]) -> None:
         self.scope, self.others = scope, others
         self.intercept = True
-        self.variables: dict[str, Variable] = {}
-        self.offsets: list[Variable] = []
+        self.variables: dict[str, Expression] = {}
+        self.offsets: list[Expression] = []
         self.groups: list[GroupTerm] = []
 
     def sum(self, node: ast.expr, outermost: bool = False) -> list[Term]:
@@ -232,7 +232,7 @@ def _crossed(first: list[Term], second: list[Term]) -> list[Term]:
 
 
 def _distinct(terms: Iterable[Term]) -> list[Term]:
-    found: dict[frozenset[Variable], Term] = {}
+    found: dict[frozenset[Expression], Term] = {}
     for term in terms:
         found.setdefault(frozenset(term), term)
         if len(found) > 4 * MOST_COLUMNS:  # more than are likely to be removed again

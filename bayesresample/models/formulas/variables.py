@@ -15,7 +15,7 @@ from bayesresample.core.checks import listing
 from bayesresample.core.columns import as_numbers, find_column
 from bayesresample.errors import InputError
 from bayesresample.models.formulas.evaluation import Evaluation, Memory
-from bayesresample.models.formulas.scope import Variable
+from bayesresample.models.formulas.scope import Expression
 from bayesresample.models.formulas.values import (
     categories,
     codes_among,
@@ -37,7 +37,7 @@ class TruthContrasts(TreatmentContrasts):
 class Learnt:
     """Its values are floats, in one column for each of any ``fields``, or codes for its ``levels``."""
 
-    variable: Variable
+    variable: Expression
     memory: Memory
     dtypes: Mapping[str, Any]
     levels: tuple[Any, ...] = ()
@@ -111,7 +111,7 @@ class Learnt:
                 return False
 
 
-def learn(variable: Variable, table: pd.DataFrame) -> tuple[Learnt, np.ndarray]:
+def learn(variable: Expression, table: pd.DataFrame) -> tuple[Learnt, np.ndarray]:
     columns, memory = _columns(variable, table), Memory()
     result = _result(variable, columns, table.index, memory, True)
     dtypes = {spelt: column.dtype for spelt, column in columns.items()}
@@ -119,14 +119,14 @@ def learn(variable: Variable, table: pd.DataFrame) -> tuple[Learnt, np.ndarray]:
     return replace(learnt, witness=_witness(variable, table, values)), values
 
 
-def _columns(variable: Variable, table: pd.DataFrame) -> dict[str, pd.Series]:
+def _columns(variable: Expression, table: pd.DataFrame) -> dict[str, pd.Series]:
     return {
         spelt: typed(find_column(table, name, "The formula's variable"))
         for spelt, name in variable.columns.items()
     }
 
 
-def _witness(variable: Variable, table: pd.DataFrame, values: np.ndarray) -> Any:
+def _witness(variable: Expression, table: pd.DataFrame, values: np.ndarray) -> Any:
     """The rows of extreme value, which clipping or ranking would change, and others from all over."""
     if isinstance(variable.tree, ast.Name):
         return None
@@ -137,7 +137,7 @@ def _witness(variable: Variable, table: pd.DataFrame, values: np.ndarray) -> Any
 
 
 def _result(
-    variable: Variable, columns: dict[str, pd.Series], index: pd.Index, memory: Memory, learning: bool
+    variable: Expression, columns: dict[str, pd.Series], index: pd.Index, memory: Memory, learning: bool
 ) -> pd.Series | pd.DataFrame:
     """What the expression gives, checked to have one entry for each row."""
     result = Evaluation(variable, columns, index, memory, learning).result()

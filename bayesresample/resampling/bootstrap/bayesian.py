@@ -31,9 +31,22 @@ def bayesian_bootstrap(
     """The posterior of a statistic under flat Dirichlet weights on the units.
 
     It assumes that the population holds no values but those seen, so small samples give narrow
-    intervals. Groups and strata get independent weights. A callable needs a ``weights`` parameter,
-    which receives weights that sum to one, in a tuple if it takes several groups. The other parameters
-    are those of `bootstrap`.
+    intervals. Groups and strata get independent weights.
+
+    Parameters
+    ----------
+    statistic
+        A name such as ``"mean"``, or a function with a ``weights`` parameter. That receives weights that sum
+        to one, in a tuple if it takes several groups.
+    draws
+        How many sets of weights to draw.
+    data, contrast, shortcut, rng, workers, progress, **design
+        As for `bootstrap`.
+
+    Returns
+    -------
+    Posterior
+        Independent draws of the statistic.
 
     References
     ----------

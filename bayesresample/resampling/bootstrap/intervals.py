@@ -39,7 +39,7 @@ def _refusal(method: str, run: BootstrapRun) -> str | None:
 
 
 @dataclass(frozen=True)
-class Question:
+class IntervalMaker:
     """One interval of one component. ``doubt`` is told whatever the user should know about it."""
 
     run: BootstrapRun

@@ -12,7 +12,7 @@ from bayesresample.core.intervals import Interval, Numbers
 from bayesresample.core.result import Estimates
 from bayesresample.core.simultaneous import tail_of_draws
 from bayesresample.errors import DegenerateWarning, warn
-from bayesresample.resampling.bootstrap.intervals import Question
+from bayesresample.resampling.bootstrap.intervals import IntervalMaker
 from bayesresample.resampling.bootstrap.replicates import BootstrapRun
 from bayesresample.resampling.schemes.units import Blocks
 from bayesresample.resampling.shortcuts import shortcut_told
@@ -52,22 +52,22 @@ class BootstrapResult(Estimates):
         return moments[0], moments[1]
 
     @property
-    def estimate(self) -> Any:
+    def estimate(self) -> Numbers:
         """The statistic on the data."""
         return self._labelled(self._run.estimator.estimate)
 
     @property
-    def se(self) -> Any:
+    def se(self) -> Numbers:
         """The SD of the replicates."""
         return self._labelled(self._moments[1])
 
     @property
-    def bias(self) -> Any:
+    def bias(self) -> Numbers:
         """The mean of the replicates less the estimate."""
         return self._labelled(self._moments[0])
 
     @property
-    def corrected(self) -> Any:
+    def corrected(self) -> Numbers:
         """The estimate less its bias."""
         return self.estimate - self.bias
 
@@ -82,7 +82,7 @@ class BootstrapResult(Estimates):
         return self._run.plan.shortcut
 
     @property
-    def acceleration(self) -> Any:
+    def acceleration(self) -> Numbers:
         """BCa's acceleration, from the jackknife."""
         return self._labelled(np.nan_to_num(self._run.skew.acceleration))
 
@@ -94,6 +94,7 @@ class BootstrapResult(Estimates):
 
     @property
     def n_resamples(self) -> int:
+        """How many resamples were drawn, with any that failed."""
         return self._run.plan.total
 
     @property
@@ -103,6 +104,7 @@ class BootstrapResult(Estimates):
 
     @property
     def seed(self) -> int:
+        """Repeats the result when passed as ``rng``."""
         return self._run.seed
 
     @property
@@ -123,7 +125,7 @@ class BootstrapResult(Estimates):
     def _interval(
         self, component: int, method: str, level: float, alternative: str, expand: bool | None = None
     ) -> Interval:
-        return Question(self._run, component, level, alternative, self._doubt).interval(method, expand)
+        return IntervalMaker(self._run, component, level, alternative, self._doubt).interval(method, expand)
 
     def _joint_tail(self, risk: float, sides: Sequence[int]) -> float:
         return tail_of_draws(self._run.replicates, risk, sides)

@@ -63,6 +63,8 @@ def bootstrap(
     statistic
         A name such as ``"mean"``, or a function of one array per column or per group. A function with
         an ``axis`` parameter is called on batches.
+    n_resamples
+        How many resamples to draw. More make the limits of an interval depend less on the seed.
     scheme
         ``"ordinary"`` honours ``strata`` and ``cluster``, and gives small strata their full variance, which
         the textbook's ``"stratified"`` does not. The others are ``"balanced"``, ``"smoothed"``,
@@ -84,6 +86,11 @@ def bootstrap(
     **design
         ``value``, ``group``, ``reference``, ``pair``, ``paired``, ``cluster``, ``strata``, ``weights``,
         ``frequency`` and ``missing``.
+
+    Returns
+    -------
+    BootstrapResult
+        The estimate, its standard error and bias, and the replicates, from which ``interval()`` is read.
 
     References
     ----------

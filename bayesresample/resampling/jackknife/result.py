@@ -19,6 +19,7 @@ from bayesresample.resampling.jackknife.leaving_out import small_sample_terms, w
 from bayesresample.resampling.standard_errors import design_effects
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -102,23 +103,27 @@ class JackknifeResult(Estimates):
         return small_sample_terms(sizes, shares)[1]
 
     @property
-    def estimate(self) -> Any:
+    def estimate(self) -> Numbers:
+        """The statistic on the data."""
         return self._labelled(self._estimator.estimate)
 
     @property
-    def variance(self) -> Any:
+    def variance(self) -> Numbers:
+        """The jackknife's estimate of the statistic's variance."""
         return self._labelled(self._variance)
 
     @property
-    def se(self) -> Any:
+    def se(self) -> Numbers:
+        """The square root of `variance`."""
         return self.variance**0.5
 
     @property
-    def bias(self) -> Any:
+    def bias(self) -> Numbers:
+        """The jackknife's estimate of how far the statistic lies above the truth, on average."""
         return self._labelled(self._bias)
 
     @property
-    def corrected(self) -> Any:
+    def corrected(self) -> Numbers:
         """The estimate less its bias."""
         return self.estimate - self.bias
 
@@ -129,14 +134,16 @@ class JackknifeResult(Estimates):
 
     @property
     def contrast(self) -> str | None:
+        """The direction of a comparison of two groups, such as ``"obese - normal"``."""
         return self._estimator.direction
 
     @property
     def delete(self) -> int:
+        """How many units were left out at a time."""
         return self._subsets.delete
 
     @property
-    def units(self) -> Any:
+    def units(self) -> "pd.Index | np.ndarray":
         """The labels of the rows, or of the pairs or clusters in sort order."""
         labels = self._estimator.design.unit_labels
         return np.arange(len(self._singles.values)) if labels is None else labels

@@ -36,9 +36,21 @@ def jackknife(
 ) -> JackknifeResult:
     """Leave out each row, pair or cluster in turn.
 
-    The statistic should be smooth. For a median or another quantile, leave out ``delete`` units at a
-    time, between sqrt(n) and n / 2: in every way, or in ``n_resamples`` random ways if there are more.
-    The other parameters are those of `bootstrap`.
+    The statistic should be smooth, unless many units are left out at a time.
+
+    Parameters
+    ----------
+    delete
+        How many units to leave out at a time. For a quantile, take between sqrt(n) and n / 2.
+    n_resamples
+        If there are more ways than this to leave out ``delete`` units, so many are drawn at random.
+    data, statistic, contrast, rng, workers, progress, **design
+        As for `bootstrap`.
+
+    Returns
+    -------
+    JackknifeResult
+        The estimate, its standard error and bias, and each unit's influence.
 
     References
     ----------

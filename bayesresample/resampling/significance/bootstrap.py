@@ -55,8 +55,13 @@ def bootstrap_test(
         ``"means"`` shifts the groups to a common mean, or one sample to ``null_value``, and resamples
         each. A median or another statistic of location is made equal in place of the mean.
         ``"distributions"`` draws every group from the pooled sample.
+    data, alternative, n_resamples, null_value, adjust, shortcut, rng, workers, progress, **design
+        As for `permutation_test`.
 
-    The other parameters are those of `permutation_test`.
+    Returns
+    -------
+    TestResult
+        The statistic, its p-value and its null distribution.
 
     References
     ----------

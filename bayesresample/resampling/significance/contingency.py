@@ -54,6 +54,15 @@ def contingency_test(
         probability as Fisher's exact test does.
     exact
         Whether to list every table with these margins. By default that is done if they are few.
+    value, group
+        For a DataFrame of rows, the columns of the two classifications.
+    frequency, missing, n_resamples, rng, workers, progress
+        As for `bootstrap`.
+
+    Returns
+    -------
+    TestResult
+        The statistic, its p-value and its null distribution.
 
     Examples
     --------

@@ -64,8 +64,13 @@ def permutation_test(
         The centre of one sample or of paired differences, or the shift between two groups.
     adjust
         ``"max-t"`` adjusts the p-values of a vector statistic for their number. ``None`` does not.
+    data, n_resamples, contrast, shortcut, rng, workers, progress, **design
+        As for `bootstrap`.
 
-    The other parameters are those of `bootstrap`.
+    Returns
+    -------
+    TestResult
+        The statistic, its p-value and its null distribution.
 
     References
     ----------

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from bayesresample.core.checks import check_level
-from bayesresample.core.intervals import Interval, labelled, stack
+from bayesresample.core.intervals import Interval, Numbers, labelled, stack
 from bayesresample.core.result import Result
 from bayesresample.errors import DegenerateWarning, InputError, warn
 from bayesresample.resampling import probes, reliability
@@ -32,8 +32,6 @@ class TestResult(Result):
         The hypothesis, in words.
     exact
         Whether every arrangement was counted.
-    adjusted
-        Whether ``pvalue`` allows for testing several components, by max-T.
     null_probabilities
         Set where the values of ``null_distribution`` are not equally likely.
     """
@@ -62,19 +60,23 @@ class TestResult(Result):
         return labelled(values, self._labels if self._is_vector else None)
 
     @property
-    def statistic(self) -> Any:
+    def statistic(self) -> Numbers:
+        """Its value on the data."""
         return self._labelled(self._observed)
 
     @property
-    def pvalue(self) -> Any:
+    def pvalue(self) -> Numbers:
+        """The chance, under the null, of a statistic as extreme as this one. See `adjusted`."""
         return self._labelled(self._tails.pvalues(self.exact))
 
     @property
-    def unadjusted_pvalue(self) -> Any:
+    def unadjusted_pvalue(self) -> Numbers:
+        """Each component's p-value, as if it had been tested alone."""
         return self._labelled(self._unadjusted.pvalues(self.exact))
 
     @property
     def adjusted(self) -> bool:
+        """Whether `pvalue` allows for testing several components, by max-T."""
         return self._tails is not self._unadjusted
 
     @cached_property

@@ -38,6 +38,16 @@ def _share(name: str, value: Any, most: float, closed: bool) -> float:
 def quantile(probability: float) -> Statistic:
     """A quantile, interpolated as by ``numpy.quantile``. Also spelt ``"quantile(0.9)"``.
 
+    Parameters
+    ----------
+    probability
+        The share of the values that lie below it, from 0 to 1.
+
+    Returns
+    -------
+    Statistic
+        To pass as ``statistic``.
+
     Examples
     --------
     >>> import bayesresample as br
@@ -66,7 +76,18 @@ def quantile(probability: float) -> Statistic:
 
 
 def trimmed_mean(share: float = 0.2) -> Statistic:
-    """The mean without this share of the rows at each end, rounded down. Also ``"trimmed_mean(0.1)"``."""
+    """The mean without this share of the rows at each end, rounded down. Also ``"trimmed_mean(0.1)"``.
+
+    Parameters
+    ----------
+    share
+        From 0 to below 0.5.
+
+    Returns
+    -------
+    Statistic
+        To pass as ``statistic``.
+    """
     share = _share("share", share, 0.5, closed=False)
 
     def window(total: np.ndarray, one: float) -> tuple[np.ndarray, np.ndarray]:
@@ -128,12 +149,34 @@ class Proportion(Smooth):
 
 
 def proportion(of: Any = None) -> Statistic:
-    """The share of rows that equal ``of``, or of ones in 0/1 data. Also ``"proportion(yes)"``."""
+    """The share of rows that equal ``of``, or of ones in 0/1 data. Also ``"proportion(yes)"``.
+
+    Parameters
+    ----------
+    of
+        The value or label to count.
+
+    Returns
+    -------
+    Statistic
+        To pass as ``statistic``.
+    """
     return Proportion(name="proportion" if of is None else f"proportion({of})", of=of, **_AS_A_MEAN)
 
 
 def arch(lags: int = 10) -> Statistic:
-    """Engle's ARCH statistic of a series in time order. Also ``"arch(5)"``."""
+    """Engle's ARCH statistic of a series in time order. Also ``"arch(5)"``.
+
+    Parameters
+    ----------
+    lags
+        How many earlier squares each square is regressed on.
+
+    Returns
+    -------
+    Statistic
+        To pass as ``statistic``.
+    """
     function = partial(engle_statistic, lags=check_count("lags", lags, most=500))
     return Gathered(
         name=f"arch({lags:g})",
