@@ -18,7 +18,7 @@ from bayesresample.core.long_table import (
     complete_rows,
     in_time_order,
     long_table,
-    with_emptied_clusters,
+    with_emptied_units,
 )
 from bayesresample.errors import InputError, ReliabilityWarning, warn
 
@@ -79,23 +79,35 @@ def declare(data: Any, in_time: bool = False, /, **options: Unpack[DesignOptions
     if "pair" in table.roles:
         table = complete_pairs(table, len(labels), drop)
     # A function of whole rows, or of the IDs, might count a row that has no weight.
-    elif table is not given_table and table.frame is None and not _id_columns(table):
-        table = with_emptied_clusters(table, given_table)
+    elif "weights" in table.roles and table.frame is None and not (in_time or _id_columns(table)):
+        table = with_emptied_units(table, given_table, used)
     del given_table
     return _encode(in_time_order(table, data) if in_time else table, labels)
 
 
 def declare_rows(
-    data: pd.DataFrame, used: list[pd.Series], *, missing: str, in_time: bool = False, **given: Any
+    data: pd.DataFrame,
+    used: list[pd.Series],
+    *,
+    missing: str,
+    in_time: bool = False,
+    is_survey: bool = False,
+    **given: Any,
 ) -> Design:
-    """The design of the rows that are complete in some columns. Its one column is their positions."""
+    """The design of the rows that are complete in some columns. Its first column is their positions.
+
+    If a survey lost units, a second marks the copies that hold their places, which must get no weight.
+    """
     if data.empty:
         raise InputError("The table is empty. It needs one row per observation.")
     roles = {role: role_column(data, given[role], role) for role in given if given[role] is not None}
     table = LongTable([pd.Series(np.arange(len(data)), data.index)], roles, notes=tuple(notes_of(data)))
-    table = complete_rows(table, used, _may_drop(missing))
+    given_table, table = table, complete_rows(table, used, _may_drop(missing))
+    if is_survey and (filled := with_emptied_units(table, given_table, used)) is not table:
+        is_copy = np.arange(len(filled.values[0])) >= len(table.values[0])
+        table = replace(filled, values=[*filled.values, pd.Series(is_copy)])
     design = _encode(in_time_order(table, data) if in_time else table, [""])
-    return replace(design, columns=(design.columns[0].astype(np.intp),))
+    return replace(design, columns=(design.columns[0].astype(np.intp), *design.columns[1:]))
 
 
 def _may_drop(missing: str) -> bool:

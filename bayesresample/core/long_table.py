@@ -164,30 +164,42 @@ def complete_rows(table: LongTable, used: list[pd.Series], drop: bool) -> LongTa
     return table.keep(np.flatnonzero(~incomplete), note)
 
 
-def with_emptied_clusters(complete: LongTable, given: LongTable) -> LongTable:
-    """With a row of no weight for each cluster of a survey that has no complete row.
+def _emptied_units(complete: LongTable, given: LongTable, used: list[pd.Series]) -> np.ndarray:
+    """One of the given rows for each unit that has no complete row, in the strata that have some."""
+    roles = given.roles
+    emptied = np.logical_or.reduce([own.isna().to_numpy() for own in (*used, *roles.values())])
+    for role in roles.keys() & {"cluster", "strata", "frequency"}:
+        emptied &= roles[role].notna().to_numpy()
+    if "frequency" in roles:
+        emptied &= as_numbers(roles["frequency"].fillna(0)) > 0
+    if "strata" in roles:
+        emptied &= roles["strata"].isin(complete.roles["strata"]).to_numpy()
+    if "cluster" not in roles:
+        return np.flatnonzero(emptied)
+    rows = np.flatnonzero(emptied & ~roles["cluster"].isin(complete.roles["cluster"]).to_numpy())
+    return rows[~roles["cluster"].iloc[rows].duplicated().to_numpy()]
 
-    Such a cluster was sampled all the same. Without it, its stratum would seem to vary less than it does.
+
+def with_emptied_units(complete: LongTable, given: LongTable, used: list[pd.Series]) -> LongTable:
+    """With a last row of no weight for each cluster, or row of a stratum, that a survey lost as incomplete.
+
+    Such a unit was sampled all the same. Without it, its stratum would seem to vary less than it does.
     """
-    if not {"weights", "cluster"} <= given.roles.keys():
+    if complete is given or not given.roles.keys() & {"cluster", "strata"}:
         return complete
-    places: dict[str, pd.Series] = {
-        role: given.roles[role] for role in ("cluster", "strata") if role in given.roles
-    }
-    emptied = ~places["cluster"].isin(complete.roles["cluster"])
-    rows = np.flatnonzero(np.logical_and.reduce([emptied, *(own.notna() for own in places.values())]))
-    rows = rows[~places["cluster"].iloc[rows].duplicated().to_numpy()]
-    if not len(rows):
+    if not len(rows := _emptied_units(complete, given, used)):
         return complete
-    n_rows, weights = len(complete.values[0]), complete.roles["weights"]
-    # Any row lends its values, unless a frequency of 0 would take it out again.
+    # Any row lends its values, unless a frequency of 0 means that they do not occur.
     lender = as_numbers(complete.roles["frequency"]).argmax() if "frequency" in complete.roles else 0
-    table = complete.keep(np.append(np.arange(n_rows), np.full(len(rows), lender)))
-    roles = {role: pd.concat([complete.roles[role], own.iloc[rows]]) for role, own in places.items()}
-    roles["weights"] = pd.Series(
-        np.pad(as_numbers(weights), (0, len(rows))), table.values[0].index, name=weights.name
-    )
-    return replace(table, roles=table.roles | roles)
+    table = complete.keep(np.append(np.arange(len(complete.values[0])), np.full(len(rows), lender)))
+    index = complete.values[0].index.append(given.values[0].index[rows])
+    roles = table.roles | {
+        role: pd.concat([complete.roles[role], given.roles[role].iloc[rows]])
+        for role in given.roles.keys() & {"cluster", "strata", "frequency"}
+    }
+    if (weights := complete.roles.get("weights")) is not None:
+        roles["weights"] = pd.Series(np.pad(as_numbers(weights), (0, len(rows))), index, name=weights.name)
+    return replace(table, values=[own.set_axis(index) for own in table.values], roles=roles)
 
 
 def complete_pairs(table: LongTable, n_groups: int, drop: bool) -> LongTable:

@@ -32,6 +32,21 @@ class Rows:
     positions: np.ndarray  # in the user's table
     extras: Mapping[str, pd.Series]
 
+    @property
+    def stand_ins(self) -> np.ndarray | None:
+        """Which rows are copies of another, that only hold the places of a survey's emptied units."""
+        return self.design.columns[1] if len(self.design.columns) > 1 else None
+
+    def matrices(self, formula: Formula, binomial: bool) -> Matrices:
+        """Stand-ins take no part in what a formula learns from its rows, such as a mean or a knot."""
+        if self.stand_ins is None:
+            return formula.matrices(self.table, self.positions, binomial)
+        own = np.flatnonzero(~self.stand_ins)
+        made = formula.matrices(self.table.iloc[own], self.positions[own], binomial)
+        lender = np.argmax(self.positions[own] == self.positions[self.stand_ins.argmax()])
+        rows = np.where(self.stand_ins, lender, np.cumsum(~self.stand_ins) - 1)
+        return replace(made, x=made.x[rows], offset=made.offset[rows], outcome=made.outcome[rows])
+
     def numbers(self, role: str, default: float) -> np.ndarray:
         """A copy, which later changes to the user's table cannot reach."""
         given = self.extras.get(role)
@@ -43,7 +58,7 @@ class Rows:
         if (weights < 0).any() or not weights.any():
             found = first_offender(self.extras["weights"], weights <= 0)
             raise InputError(f"Weights cannot be negative or all zero, but there is {found}. Correct them.")
-        return weights
+        return weights if self.stand_ins is None else weights * ~self.stand_ins
 
 
 def complete_rows(
@@ -209,7 +224,7 @@ def build_model(
             f'method="posterior" there, or leave them out and pass cluster={groups[0].by[0]!r}. For a '
             "condition write I(a | b)."
         )
-    matrices = formula.matrices(rows.table, rows.positions, binomial=family is not None and family.has_trials)
+    matrices = rows.matrices(formula, binomial=family is not None and family.has_trials)
     if family is None and formula.addends and families.is_counts(matrices.outcome):
         raise InputError(
             f"{matrices.outcome_names[0]} may be a sum, or successes and failures. Put a sum in I(), or pass "

@@ -40,6 +40,7 @@ from bayesresample.resampling.serial import is_sorted, serial_doubts
 from bayesresample.samplers.driver import settle
 
 METHODS = ("case", "residual", "wild", "parametric", "jackknife", "bayesian_bootstrap", "posterior")
+_RESAMPLE_ROWS = ("case", "jackknife", "bayesian_bootstrap")
 _MAKE_OUTCOMES = ("residual", "wild", "parametric")
 
 
@@ -151,7 +152,10 @@ def regression(
     columns = parsed.columns + (mentioned_columns(str(balancing["by"]), data.columns) if balancing else [])
     extras = {"weights": weights, "offset": offset}
     design = {"cluster": cluster, "strata": strata, "frequency": frequency, "missing": missing}
-    rows_for = partial(complete_rows, data, columns, extras, in_time=scheme is not None, **design)
+    is_survey = weights is not None and method in _RESAMPLE_ROWS and not (rebalance or scheme)
+    rows_for = partial(
+        complete_rows, data, columns, extras, in_time=scheme is not None, is_survey=is_survey, **design
+    )
     # These work row by row, as does a transform such as scale() or a spline's knots.
     build = partial(build_model, parsed, family=named, offset_column=offset, multilevel=is_posterior)
     model = build(rows_for(expand=bool(rebalance) or method in _MAKE_OUTCOMES))

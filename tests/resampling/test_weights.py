@@ -273,6 +273,41 @@ def test_a_cluster_with_no_complete_row_stays_in_a_survey():
     assert result.se == approx(np.linalg.norm(totals[::2] - totals[1::2]))
 
 
+GAPS = {
+    "homes": HOMES.eval("y = (medv + 10 * rad).where((10 * age).round() % 3 == 0)\nx = ptratio"),
+    "pupils": PUPILS.eval("y = (MathAch + h).where((school % 3 > 0) & (SES > 0))\nx = SES"),
+}
+
+
+@pytest.mark.parametrize("name", GAPS)
+@pytest.mark.parametrize("method", ["case", "jackknife", "bayesian_bootstrap"])
+def test_dropping_incomplete_rows_is_surveys_domain_analysis(name, method):
+    options, theirs = (
+        DESIGNS[name][1] | {"missing": "drop", "rng": 1},
+        json.loads((DATA / "survey_gaps.json").read_text())[name],
+    )
+    fit = br.regression("y ~ x", GAPS[name], method=method, n_resamples=4000, draws=4000, **options)
+    mean = getattr(br, method.replace("case", "bootstrap"))(GAPS[name], "mean", value="y", **options)
+    assert_allclose(fit.se, theirs["regression"]["se"], rtol=0.05)
+    assert_allclose(mean.se, theirs["mean"]["se"], rtol=0.05)
+    if method != "bayesian_bootstrap":
+        assert_allclose(fit.estimate, theirs["regression"]["estimate"], rtol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:Strata with one cluster")
+@pytest.mark.parametrize("name", GAPS)
+@pytest.mark.parametrize("more", [{}, {"frequency": "copies"}])
+def test_emptied_units_change_nothing_but_a_regressions_uncertainty(name, more):
+    table = GAPS[name].assign(copies=np.arange(len(GAPS[name])) % 3)
+    options = DESIGNS[name][1] | more | {"n_resamples": 99, "rng": 1}
+    kept = br.regression("y ~ scale(x) + I(x**2)", table, missing="drop", **options)
+    gone = br.regression("y ~ scale(x) + I(x**2)", table.dropna(subset="y"), **options)
+    assert_allclose(kept.estimate, gone.estimate)
+    assert_allclose(kept.fit_statistics, gone.fit_statistics)
+    assert_allclose(kept.means("x").estimate, gone.means("x").estimate)
+    assert_allclose(kept.effects("x").estimate, gone.effects("x").estimate)
+
+
 @pytest.mark.parametrize("options", [{}, {"strata": "old"}, {"frequency": "rad"}, {"delete": 3, "rng": 1}])
 def test_the_jackknife_of_an_own_weighted_total(options):
     own, built_in = (
