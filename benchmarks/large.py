@@ -90,6 +90,20 @@ def two_million() -> dict[str, float]:
     return seconds
 
 
+def other_reports() -> None:
+    """These have no target of their own."""
+    table = experiment(2_000_000)
+    reports = {
+        "a logistic formula": lambda: br.compare(table, "hit ~ arm + x + views", rng=1),
+        "a correlation": lambda: br.compare(table, "correlation", value=["views", "spend"], rng=1),
+        "clustered medians": lambda: br.compare(
+            table, "median", value="spend", group="arm", cluster="user", rng=1
+        ),
+    }
+    for name, work in reports.items():
+        print(f"  compare of {name:20}{best_seconds(work):6.2f} s")
+
+
 def twenty_million(before: dict[str, float]) -> None:
     table = experiment(20_000_000)
     print("20 million rows")
@@ -133,6 +147,8 @@ def area_under_curve(n: int) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    twenty_million(two_million())
+    before = two_million()
+    other_reports()
+    twenty_million(before)
     area_under_curve(1000)
     area_under_curve(100_000)

@@ -51,6 +51,7 @@ class Purpose(Enum):
     SERIES_CHAINS = (16,)
     ESTIMATORS = (17,)
     BUCKETS = (40,)
+    TELLING_ROWS = (41, 41, 41)
     MULTILEVEL_CHAINS = (50,)
     NEW_LEVELS = (51,)
     CLUSTER_INTEGRALS = (52,)

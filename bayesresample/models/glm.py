@@ -1,8 +1,9 @@
 """A generalised linear model of some rows, ready to be refitted under any weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
@@ -19,6 +20,8 @@ from bayesresample.resampling.draws import Draw
 
 # With fewer columns that are mostly zeros, treating them apart saves too little.
 _FEWEST_SPARSE = 16
+# Sums over rows are taken this many at a time, so that no more than a few whole columns are ever made.
+_CHUNK = 2**16
 
 
 class Fits(NamedTuple):
@@ -68,7 +71,9 @@ def orthogonal_basis(
     if (lost := np.abs(np.diag(r)) <= 1e-10 + 1e-14 * np.abs(means) * np.sqrt(n) / sizes).any():
         _explain_collinearity(r, int(lost.argmax()), terms)
     from_centred = linalg.lapack.dtrtri(r)[0] * np.sqrt(n) / sizes[:, None]
-    return (from_centred.T @ centred.T).T, to_terms @ from_centred
+    for rows in spans(n, _CHUNK):
+        centred[rows] = (from_centred.T @ centred[rows].T).T
+    return centred, to_terms @ from_centred
 
 
 def _explain_collinearity(r: np.ndarray, lost: int, terms: tuple[str, ...]) -> None:
@@ -240,9 +245,35 @@ class Glm:
     def from_constant(self) -> Objective:
         return self.problem(self.constant(self.mass))
 
+    def _total(self, of_rows: Callable[[slice], Any]) -> Any:
+        return sum(map(of_rows, spans(len(self.y), _CHUNK)))
+
+    @cached_property
+    def _solved(self) -> Fits | None:
+        """Least squares on many rows, without the fitter's seven working columns. None if it is delicate."""
+        if not self.family.is_linear or len(self.y) <= _CHUNK or self.basis.shape[1] > _FEWEST_SPARSE:
+            return None
+        information = self._total(lambda rows: (self.basis[rows].T * self.mass[rows]) @ self.basis[rows])
+        if np.linalg.cond(information) > 1e6:
+            return None
+        inverse, coefficients = np.linalg.inv(information), np.zeros(len(information))
+
+        def residuals(rows: slice) -> np.ndarray:
+            return self.y[rows] - self.offset[rows] - self.basis[rows] @ coefficients
+
+        for _ in range(2):  # The second step polishes the last digits.
+            coefficients += inverse @ self._total(
+                lambda rows: (self.mass[rows] * residuals(rows)) @ self.basis[rows]
+            )
+        dispersion = self._total(lambda rows: self.mass[rows] @ residuals(rows) ** 2) / (
+            self.residual_df or np.nan
+        )
+        variances = dispersion * np.diag(self.to_terms @ inverse @ self.to_terms.T)
+        return Fits(coefficients[None], np.zeros((1, len(inverse))), np.sqrt(variances)[None])
+
     @cached_property
     def first_fit(self) -> Fits:
-        return self.fit(self.everyone, problem=self.from_constant)
+        return self._solved or self.fit(self.everyone, problem=self.from_constant)
 
     @property
     def has_estimate(self) -> bool:
@@ -255,7 +286,7 @@ class Glm:
     @cached_property
     def estimate(self) -> Fits:
         """A second fit polishes the last digits, and takes the terms' standard errors at the peak itself."""
-        return self.fit(self.everyone, errors=(MODEL_ERRORS, self.to_terms))
+        return self._solved or self.fit(self.everyone, errors=(MODEL_ERRORS, self.to_terms))
 
     @cached_property
     def eta(self) -> np.ndarray:
@@ -272,8 +303,12 @@ class Glm:
     @cached_property
     def dispersion(self) -> float:
         """Pearson's: the residual variance of a Gaussian model, and near 1 if another model fits."""
-        spread = np.maximum(self.family.variance(self.mean, self.extra), 1e-300)
-        return float(self.mass @ ((self.y - self.mean) ** 2 / spread)) / (self.residual_df or np.nan)
+
+        def squares(rows: slice) -> float:
+            spread = np.maximum(self.family.variance(self.mean[rows], self.extra), 1e-300)
+            return self.mass[rows] @ ((self.y[rows] - self.mean[rows]) ** 2 / spread)
+
+        return float(self._total(squares)) / (self.residual_df or np.nan)
 
     @cached_property
     def pulls(self) -> np.ndarray:
@@ -288,12 +323,13 @@ class Glm:
     @cached_property
     def inverse_information(self) -> np.ndarray:
         """It turns `scores` into how far they move the coefficients, to first order."""
-        information = np.zeros((self.basis.shape[1],) * 2)
-        for rows in spans(len(self.y), 2**16):
-            information += (
-                self.basis[rows].T * (self.mass[rows] * self.family.slope(self.mean[rows]))
-            ) @ self.basis[rows]
-        return np.linalg.inv(information)
+
+        def information(rows: slice) -> np.ndarray:
+            return (self.basis[rows].T * (self.mass[rows] * self.family.slope(self.mean[rows]))) @ self.basis[
+                rows
+            ]
+
+        return np.linalg.inv(self._total(information))
 
     def are_averages(self, matrix: np.ndarray) -> np.ndarray:
         """For least squares: which linear functions of the fit give the outcomes next to no negative weight.

@@ -1,7 +1,6 @@
 """The posterior of a regression, drawn by the sampler module."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -14,17 +13,23 @@ from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.core.variables import Variable
 from bayesresample.errors import InputError
 from bayesresample.models.glm import Glm
+from bayesresample.models.large_posterior import LogDensities, corrected, telling_rows
 from bayesresample.models.model import Model
 from bayesresample.models.priors import Prior
+from bayesresample.resampling import shortcuts
 from bayesresample.samplers.driver import Settings
 from bayesresample.samplers.laplace import sample_near_peak
 
-LogDensities = Callable[[np.ndarray], np.ndarray]
 
-
-def sample_regression(model: Model, prior: Prior, settings: Settings, notes: list[str]) -> Posterior:
+def sample_regression(
+    model: Model, prior: Prior, settings: Settings, notes: list[str], shortcut: bool
+) -> Posterior:
     """Draws of the coefficients, and then of the scale if the family has one."""
-    draws, sampling = (_gaussian if model.family.is_linear else _generalised)(model, prior, settings)
+    if model.family.is_linear:
+        draws, sampling = _gaussian(model, prior, settings)
+    else:
+        draws, sampling, taken = _generalised(model, prior, settings, shortcut)
+        notes = [*notes, *shortcuts.shortcut_told(taken, "uses every row")]
     p = len(model.terms)
     return Posterior.of(
         np.concatenate([draws[..., :p] @ model.glm.to_terms.T, np.exp(draws[..., p:])], axis=2),
@@ -87,21 +92,39 @@ def _gaussian(model: Model, prior: Prior, settings: Settings) -> tuple[np.ndarra
     return np.concatenate([coefficients, log_sigma], axis=2), sampling
 
 
-def _generalised(model: Model, prior: Prior, settings: Settings) -> tuple[np.ndarray, Sampling]:
-    glm = model.glm
-    p = len(model.terms)
-    has_scale = model.family.scale_name is not None
+def _log_posterior(glm: Glm, prior: Prior) -> LogDensities:
+    p, has_scale = glm.basis.shape[1], glm.family.scale_name is not None
 
     def log_densities(points: np.ndarray) -> np.ndarray:
         values = prior.log_density(points[:, :p]) + (prior.of_log_scale(points[:, p]) if has_scale else 0)
-        for block in spans(len(points), 2**15 // len(glm.y)):
-            eta = points[block, :p] @ glm.basis.T + glm.offset
-            values[block] += glm.family.log_kernel(glm.y, eta, np.exp(points[block, p:])) @ glm.mass
+        for rows in spans(len(glm.y), 2**15):
+            for block in spans(len(points), 2**15 // len(glm.y)):
+                eta = points[block, :p] @ glm.basis[rows].T + glm.offset[rows]
+                values[block] += (
+                    glm.family.log_kernel(glm.y[rows], eta, np.exp(points[block, p:])) @ glm.mass[rows]
+                )
         return np.where(np.isnan(values), -np.inf, values)
 
+    return log_densities
+
+
+def _generalised(
+    model: Model, prior: Prior, settings: Settings, shortcut: bool
+) -> tuple[np.ndarray, Sampling, str | None]:
+    """The draws, how they were made, and any shortcut in words."""
+    glm, taken = model.glm, None
+    log_densities = _log_posterior(glm, prior)
     with np.errstate(all="ignore"):
         peak, covariance = _peak(model, prior, log_densities)
-    return sample_near_peak(log_densities, peak, covariance, settings, cost=len(glm.y))
+        if shortcut and len(glm.y) > shortcuts.LARGE:
+            rng = child_generator(settings.seed, Purpose.TELLING_ROWS)
+            few = telling_rows(glm, peak, covariance, rng)
+            if quick := corrected(log_densities, _log_posterior(few, prior), peak, covariance, rng):
+                glm, log_densities = few, quick
+                taken = (
+                    f"the likelihood was taken from {len(few.y):,} rows, and corrected to match that of all"
+                )
+    return *sample_near_peak(log_densities, peak, covariance, settings, cost=len(glm.y)), taken
 
 
 def _peak(model: Model, prior: Prior, log_densities: LogDensities) -> tuple[np.ndarray, np.ndarray]:

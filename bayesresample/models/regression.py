@@ -182,7 +182,7 @@ def regression(
     result: results.Regression
     if is_posterior:
         result = _posterior(
-            model, balancer, priors, remarks, draws=2000 if draws is None else draws, **sampling
+            model, balancer, priors, remarks, shortcut, draws=2000 if draws is None else draws, **sampling
         )
     elif method == "jackknife":
         left_out = jackknife_of(_estimator(model, balancer), 1, 0, seed, runner)
@@ -326,7 +326,7 @@ def _posterior_notes(model: Model) -> list[str]:
 
 
 def _posterior(
-    model: Model, balancer: Balancer | None, priors: Any, remarks: list[str], **options: Any
+    model: Model, balancer: Balancer | None, priors: Any, remarks: list[str], shortcut: bool, **options: Any
 ) -> results.RegressionPosterior:
     if balancer is not None:
         fitting = rebalanced(model.glm, balancer, model.glm.everyone)
@@ -342,7 +342,7 @@ def _posterior(
         model = replace(model, glm=glm)
     notes = _posterior_notes(model)
     prior = make_prior(model, priors)
-    drawn = sample_regression(model, prior, settle(len(model.terms), **options), notes)
+    drawn = sample_regression(model, prior, settle(len(model.terms), **options), notes, shortcut)
     return results.RegressionPosterior(drawn, model, [*remarks, f"Priors: {prior.description}"], _prior=prior)
 
 
@@ -350,7 +350,8 @@ def _serial_notes(model: Model) -> list[str]:
     glm = model.glm
     if not (model.design.is_plain and glm.has_estimate) or glm.frequency is not None or is_sorted(glm.y):
         return []
-    residuals = (glm.y - glm.mean) * np.sqrt(glm.weights)
+    rows = slice(2**20)  # More would only take memory.
+    residuals = (glm.y[rows] - glm.mean[rows]) * np.sqrt(glm.weights[rows])
     return serial_doubts([residuals], 'Pass scheme="stationary", or cluster=.')
 
 

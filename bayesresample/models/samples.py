@@ -82,6 +82,13 @@ def _family_and_outcome(model: str, sample: np.ndarray) -> tuple[str, np.ndarray
     ) if model == "lognormal" else sample
 
 
+def _with_same_moments(sample: Counted) -> Counted:
+    """Three values with the sample's size, mean and variance, which are all that a normal model sees."""
+    half, odd = divmod(sample.size, 2)
+    reach = math.sqrt(sample.variance * (sample.size - 1) / (2 * half))
+    return Counted(sample.mean() + np.array([-reach, 0, reach]), np.array([half, odd, half]))
+
+
 def _distribution(model: str, counted: Counted, priors: Any, **options: Any) -> tuple[Any, Posterior]:
     """One group's distribution, with arrays of draws as its parameters, and the chains that drew them."""
     sample, frequency = counted
@@ -104,7 +111,9 @@ def _distribution(model: str, counted: Counted, priors: Any, **options: Any) -> 
         )
         return stats.bernoulli(drawn.draws), drawn
     family, y = _family_and_outcome(model, sample)
-    if family != "gaussian" and len(y) > 5000 and frequency is None:
+    if family == "gaussian" and len(y) > 5000:
+        y, frequency = _with_same_moments(Counted(y, frequency))
+    elif len(y) > 5000 and frequency is None:
         y, frequency = np.unique(y, return_counts=True)
     drawn = _fit(
         "y ~ 1", {"y": y}, priors, {"mean": "Intercept"}, family=family, frequency=frequency, **options

@@ -55,6 +55,8 @@ class _OfTotals(Smooth):
     tables: dict[tuple[int, ...], tuple[np.ndarray, list[float]]]
     expansions: np.ndarray
 
+    of_rows = False
+
     def prepare(self, pool: Pool, columns: tuple[int, ...]) -> tuple[np.ndarray, list[float], float]:
         totals, centres = self.tables[columns]
         rows = pool.columns[0].astype(np.intp)

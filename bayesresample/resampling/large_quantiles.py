@@ -73,33 +73,75 @@ def binned(estimator: Estimator) -> Estimator:
     return replace(estimator, design=replace(design, columns=(rounded,)))
 
 
-def _within_reach(
-    pool: Pool, buckets: Buckets, bucket: np.ndarray, weights: np.ndarray, p: float
+def _weights(pool: Pool) -> np.ndarray:
+    return np.ones(pool.n_rows) if pool.weights is None else pool.weights
+
+
+def _reach(
+    values: np.ndarray, weights: np.ndarray, bucket: np.ndarray, strata: np.ndarray, p: float, part: float = 1
 ) -> np.ndarray:
-    """The values, clipped to what a resample's quantile can reach.
+    """The least and most that the quantile can be, in a resample of this ``part`` of the buckets.
 
     That follows from the standard error of the share that lies below the quantile (Woodruff, 1952).
     """
-    (values,), shares = pool.columns, weights / weights.sum()
+    shares = weights / weights.sum()
     below = values <= np.quantile(values, p, weights=shares, method="inverted_cdf")
-    sizes, moves = (np.bincount(bucket, own, len(buckets.stratum)) for own in (shares, shares * (below - p)))
-    error = np.linalg.norm(moves - within_strata(moves[:, None], run_bounds(buckets.stratum))[0][:, 0])
+    sizes, moves = (np.bincount(bucket, own, strata[-1]) for own in (shares, shares * (below - p)))
+    error = np.linalg.norm(moves - within_strata(moves[:, None], strata)[0][:, 0])
     # Ties, and the few largest buckets, can move it by more than the standard error shows.
-    reach = 8 * max(error, np.sqrt(p * (1 - p) / len(values))) + 4 * sizes.max()
-    ends = np.clip([p - reach, p + reach], 0, 1)
-    return values.clip(*np.quantile(values, ends, weights=shares, method="inverted_cdf"))
+    reach = 8 * max(error, np.sqrt(p * (1 - p) / len(values))) / part**0.5 + 4 * sizes.max() / part
+    return np.quantile(values, np.clip([p - reach, p + reach], 0, 1), weights=shares, method="inverted_cdf")
 
 
 def in_weighted_buckets(estimator: Estimator, buckets: list[Buckets]) -> Estimator:
     """The same quantile with buckets for units. Each keeps its rows near the quantile, and two more."""
-    design, p = estimator.design, estimator.statistic.quantile or 0.0
-    cells, first = [], 0
+    design, p, clipped = estimator.design, estimator.statistic.quantile or 0.0, []
     for pool, own in zip(design.pools, of_each_group(design, buckets), strict=True):
         bucket = own.of_unit[pool.unit_of_row].astype(np.intp)
-        weights = np.ones(pool.n_rows) if pool.weights is None else pool.weights
-        cells.append(
-            pd.Series(weights).groupby([first + bucket, _within_reach(pool, own, bucket, weights, p)]).sum()
-        )
+        ends = _reach(pool.columns[0], _weights(pool), bucket, run_bounds(own.stratum), p)
+        clipped.append(pool.columns[0].clip(*ends))
+    return _merged(estimator, buckets, clipped)
+
+
+def in_movable_buckets(estimator: Estimator, buckets: list[Buckets]) -> Estimator:
+    """The same for a permutation test, where every group's quantile lies near that of all the rows.
+
+    Distant values are rounded down, but never past those that the groups' own quantiles rest on.
+    """
+    pools, p = estimator.design.pools, estimator.statistic.quantile or 0.0
+    firsts = np.cumsum([0, *(len(own.stratum) for own in buckets)])
+    bucket = [
+        first + own.of_unit[pool.unit_of_row]
+        for first, own, pool in zip(firsts, buckets, pools, strict=False)
+    ]
+    values, weights = (
+        np.concatenate(own) for own in ([pool.columns[0] for pool in pools], list(map(_weights, pools)))
+    )
+    low, high = _reach(
+        values, weights, np.concatenate(bucket), firsts[[0, -1]], p, np.diff(firsts).min() / firsts[-1]
+    )
+    edges = np.unique([values.min(), high, *np.concatenate([_resting_on(pool, p) for pool in pools])])
+    rounded = [
+        np.where((low <= own) & (own <= high), own, edges[np.searchsorted(edges, own, side="right") - 1])
+        for own in (pool.columns[0] for pool in pools)
+    ]
+    return _merged(estimator, buckets, rounded)
+
+
+def _resting_on(pool: Pool, p: float) -> np.ndarray:
+    """The two values between which a quantile is interpolated."""
+    weights = _weights(pool)
+    below = np.floor((weights.sum() - 1) * p)
+    middles = np.minimum((below + np.array([0.5, 1.5])) / weights.sum(), 1)
+    return np.quantile(pool.columns[0], middles, weights=weights, method="inverted_cdf")
+
+
+def _merged(estimator: Estimator, buckets: list[Buckets], of_pools: list[np.ndarray]) -> Estimator:
+    """With these values in place of each pool's own, and one row for each distinct value in a bucket."""
+    design, cells, first = estimator.design, [], 0
+    for pool, own, coarse in zip(design.pools, of_each_group(design, buckets), of_pools, strict=True):
+        bucket = own.of_unit[pool.unit_of_row].astype(np.intp)
+        cells.append(pd.Series(_weights(pool)).groupby([first + bucket, coarse]).sum())
         first += len(own.stratum)
     merged, small = pd.concat(cells), bucket_design(design, buckets)[0]
     places, values = (merged.index.get_level_values(level).to_numpy() for level in (0, 1))

@@ -6,8 +6,7 @@ import numpy as np
 
 
 def is_sorted(values: np.ndarray) -> bool:
-    steps = np.diff(values)
-    return not ((steps > 0).any() and (steps < 0).any())
+    return not ((values[1:] > values[:-1]).any() and (values[1:] < values[:-1]).any())
 
 
 def serial_doubts(samples: Iterable[np.ndarray], remedy: str) -> list[str]:

@@ -12,6 +12,7 @@ from bayesresample.core.parallel import spans
 from bayesresample.resampling import large_quantiles
 from bayesresample.resampling.buckets import Buckets, bucketed, make_buckets
 from bayesresample.resampling.estimator import Estimator
+from bayesresample.resampling.large_association import FewPartners
 from bayesresample.resampling.schemes import permutations
 from bayesresample.resampling.schemes.arrangements import Arrangements
 from bayesresample.resampling.schemes.counts import Hypergeometric, bayesian_plan, usual_plan
@@ -93,10 +94,8 @@ def worthwhile_buckets(design: Design, total: int, seed: int, by_row: bool = Fal
     return make_buckets(design, sizes, seed) if 2 * count < work else None
 
 
-def shortcut_told(shortcut: str | None) -> list[str]:
-    return (
-        [] if shortcut is None else [f"As the data are large, {shortcut}. shortcut=False resamples plainly."]
-    )
+def shortcut_told(shortcut: str | None, otherwise: str = "resamples plainly") -> list[str]:
+    return [] if shortcut is None else [f"As the data are large, {shortcut}. shortcut=False {otherwise}."]
 
 
 def named(plan: _Plan, what: str) -> _Plan:
@@ -158,6 +157,19 @@ def for_permutation(estimator: Estimator, total: int, seed: int) -> tuple[Estima
     return next(filter(None, (way(estimator, total, seed) for way in ways)), None)
 
 
+def for_association(estimator: Estimator, total: int, seed: int) -> Permutation | None:
+    """For a correlation or slope of independent rows, which are the only smooth statistics of that test."""
+    design, statistic = estimator.design, estimator.statistic
+    suits = isinstance(statistic, Smooth) and statistic.test == "association" and design.n_groups == 1
+    if not (suits and is_large(design) and design.is_plain and all(map(np.ptp, design.columns))):
+        return None
+    plan = FewPartners(design, total, seed)
+    what = (
+        f"only the {plan.few:,} most extreme values of each column were moved, and the rest's sum was normal"
+    )
+    return named(plan, what) if plan.few else None
+
+
 def _dealing_counts(estimator: Estimator, total: int, seed: int) -> tuple[Estimator, Permutation] | None:
     design = estimator.design
     if len(design.blocks) == 1:
@@ -184,16 +196,20 @@ def _drawing_the_few(estimator: Estimator, total: int, seed: int) -> tuple[Estim
 
 
 def _moving_buckets(estimator: Estimator, total: int, seed: int) -> tuple[Estimator, Permutation] | None:
-    if not isinstance(estimator.statistic, Smooth):
-        return None
     design, arrange = estimator.design, partial(Arrangements, n_resamples=total, exact=False, seed=seed)
+    is_quantile = _is_one_quantile(estimator) and len(design.blocks) > 1 and design.stratum is None
+    if not (is_quantile or isinstance(estimator.statistic, Smooth)):
+        return None
     whole = permutations.with_mirror_image(design) if design.n_groups == 1 else design
     units = [pool.n_units for pool in whole.layouts]
     size = min(sum(units) // bucket_count(total), min(units) // _FEWEST_BUCKETS)
     # What is left over in each group and stratum cannot trade places, and must be too little to matter.
     if size < 3 or any((pool.sizes % size).sum() > 0.005 * pool.n_units for pool in whole.layouts):
         return None
-    small = bucketed(replace(estimator, design=whole), make_buckets(whole, [size] * len(units), seed, False))
+    buckets = make_buckets(whole, [size] * len(units), seed, False)
+    small = (large_quantiles.in_movable_buckets if is_quantile else bucketed)(
+        replace(estimator, design=whole), buckets
+    )
     if design.n_groups == 1:
         plan = permutations.sign_flips(small.design, arrange)
     elif design.paired:
@@ -205,6 +221,7 @@ def _moving_buckets(estimator: Estimator, total: int, seed: int) -> tuple[Estima
 
 def _with_leftovers_fixed(small: Design) -> Design:
     """Each becomes a stratum of its own, as the groups' leftovers differ in size."""
-    assert small.stratum is not None
+    if small.stratum is None:
+        return small
     starts = (np.diff(small.stratum, prepend=-1) != 0) | (small.stratum % 2 == 1)
     return replace(small, stratum=np.cumsum(starts))

@@ -252,6 +252,9 @@ def rearranged(
     arrange = partial(Arrangements, n_resamples=total, exact=exact, seed=seed)
     if moves_rows:
         estimator = _ranked_once(estimator) if scheme == "association" else estimator
+        may_draw = shortcut and scheme == "association" and not exact
+        if may_draw and (plan := shortcuts.for_association(estimator, total, seed)):
+            return estimator, plan
         moved = range(0 if scheme == "order" else len(design.columns) - 1, len(design.columns))
         return estimator, permutations.Reorder(estimator.design, moved, arrange)
     if design.paired and estimator.statistic.scores and estimator.statistic.ordinal:

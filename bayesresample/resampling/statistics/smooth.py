@@ -8,11 +8,12 @@ error under any design (Squire and Trapp, 1998). A formula must therefore hold f
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from bayesresample.core.design import Pool
+from bayesresample.core.parallel import spans
 from bayesresample.resampling.draws import Draw
 from bayesresample.resampling.statistics.base import Statistic
 from bayesresample.resampling.statistics.sum_kernels import add_listed_sums, add_weighted_sums, sum_products
@@ -24,6 +25,7 @@ SPREAD = (*MEAN, (0, 0))
 TWO_MEANS = (*MEAN, (1,))
 LINE = (*SPREAD, (1,), (0, 1))
 BOTH_SPREADS = (*LINE, (1, 1))
+_CHUNK = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +76,8 @@ class Smooth(Statistic):
     terms: tuple[Term, ...]
     formula: Callable[..., np.ndarray]
 
+    of_rows: ClassVar[bool] = True  # whether a pool's columns hold the values themselves
+
     @property
     def has_error_formula(self) -> bool:
         return True
@@ -107,6 +111,13 @@ class Smooth(Statistic):
     def reduce(self, draw: Draw, columns: tuple[int, ...]) -> Moments:
         if draw.pool.is_made:
             return self._of_made_values(draw, columns)
+        if (
+            self.of_rows
+            and len(draw) == 1
+            and draw.pool.n_units > _CHUNK
+            and not (draw.listed or self.extensive)
+        ):
+            return self._in_chunks(draw, columns)
         features, centres, expansion = self.prepared(draw.pool, columns)
         sums = np.zeros((len(self.terms), len(draw)))
         if draw.is_sparse:
@@ -118,6 +129,15 @@ class Smooth(Statistic):
             if self.extensive:
                 expansion = expansion * draw.pool.size / draw.weights.sum(axis=1)
         return Moments(self.terms, list(sums), centres, draw.observation, expansion)
+
+    def _in_chunks(self, draw: Draw, columns: tuple[int, ...]) -> Moments:
+        """For the estimate of large data, whose products would take several times their own memory."""
+        pool, centres = draw.pool, self.centres(draw.pool, columns)
+        sums = np.zeros((len(self.terms), 1))
+        for rows in spans(pool.n_rows, _CHUNK):
+            weights = draw.weights[0, rows if pool.offsets is None else pool.unit_of_row[rows]]
+            sums[:, 0] += (self.features(pool, columns, centres, rows)[0] * weights).sum(axis=1)
+        return Moments(self.terms, list(sums), centres, draw.observation)
 
     def _totals(self, pool: Pool, columns: tuple[int, ...]) -> np.ndarray:
         if (key := (self, columns, "totals")) not in pool.prepared:
