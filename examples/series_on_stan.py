@@ -1,4 +1,4 @@
-"""When do two groups differ? By Stan, summarized with ArviZ. Run `bayesresample install-stan` first."""
+"""The article's model on Stan, summarized with ArviZ. Run `bayesresample install-stan` first."""
 
 import arviz
 
