@@ -34,13 +34,36 @@ def _directive(name: str) -> str:
     return f".. autoclass:: {name}()\n   :members:\n   :inherited-members:"
 
 
+def _kind(name: str) -> str:
+    found = getattr(br, name)
+    if inspect.isclass(found):
+        return "Errors and warnings" if issubclass(found, Exception) else "Results"
+    return "Modules" if inspect.ismodule(found) else "Functions"
+
+
+def _stem(name: str) -> str:
+    """File systems that ignore case would take a function and a class of one name for one page."""
+    return name + "-class" * name[0].isupper()
+
+
+def _index(names: list[str]) -> str:
+    """Each name beside the first line of its docstring."""
+    lines = ["# Public names"]
+    for kind in ("Functions", "Results", "Errors and warnings", "Modules"):
+        lines += ["", f"## {kind}", "", "| Name | What it is |", "|---|---|"]
+        for name in (name for name in names if _kind(name) == kind):
+            summary = (inspect.getdoc(getattr(br, name)) or "").partition("\n")[0]
+            lines.append(f"| [{name}]({_stem(name)}.rst) | {summary} |")
+    return "\n".join([*lines, "", "```{toctree}", ":hidden:", "", *map(_stem, names), "```", ""])
+
+
 _pages = Path(__file__).with_name("api")
 _pages.mkdir(exist_ok=True)
 for _stale in _pages.iterdir():
     _stale.unlink()
-for _name in set(br.__all__) - {"__version__"}:
-    # File systems that ignore case would take the function regression and the class Regression for one page.
-    _file = _pages / f"{_name}{'-class' * _name[0].isupper()}.rst"
-    _file.write_text(
+_names = sorted(set(br.__all__) - {"__version__"}, key=lambda name: (name[0].isupper(), name))
+(_pages / "index.md").write_text(_index(_names), encoding="utf-8")
+for _name in _names:
+    (_pages / f"{_stem(_name)}.rst").write_text(
         f"{_name}\n{'=' * len(_name)}\n\n.. currentmodule:: bayesresample\n\n{_directive(_name)}\n"
     )
