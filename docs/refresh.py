@@ -2,8 +2,8 @@
 
     python docs/refresh.py [word ...]
 
-Words pick the pages that have them in their paths. A ``text`` block that directly follows a ``python`` block is
-that block's output. A figure that a page both saves and shows is copied to ``docs/figures``.
+Words pick the pages that have them in their paths. A ``text`` block that directly follows a ``python``
+block is its output. A figure that a page both saves and shows is copied to ``docs/figures``.
 """
 
 import contextlib
