@@ -18,7 +18,8 @@ html_show_copyright = False
 myst_heading_anchors = 3
 default_role = "py:obj"
 autodoc_typehints = "none"
-napoleon_use_ivar = True
+# Napoleon's own styles misread several attributes on one line.
+napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_param = napoleon_use_rtype = False
 
 
