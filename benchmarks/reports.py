@@ -64,6 +64,32 @@ def scripted_comparison(table: pd.DataFrame) -> None:
         np.quantile(draw(b) - draw(a), [0.025, 0.5, 0.975])
 
 
+def scripted_groups(table: pd.DataFrame) -> None:
+    for other in "bcde":
+        scripted_comparison(table[table["g"].isin(["a", other])])
+
+
+def scripted_logistic(table: pd.DataFrame, count: int) -> None:
+    """Only the bootstrap of the odds ratios and the average effects, with no posterior."""
+    x, y = sm.add_constant(table[["x", "z"]].to_numpy()), table["ill"].to_numpy()
+    fits = [
+        sm.Logit(y[rows], x[rows]).fit(disp=0).params for rows in rng.integers(len(y), size=(count, len(y)))
+    ]
+    slopes = [stats.logistic.pdf(x @ own).mean() * own for own in fits]
+    np.quantile(np.c_[np.exp(fits), slopes], [0.025, 0.975], axis=0)
+
+
+def larger_reports(n: int) -> Iterator[Job]:
+    table = pd.DataFrame(rng.normal(size=(n, 3)), columns=["x", "y", "z"])
+    table = table.assign(g=np.resize(list("abcde"), n), ill=table["x"] / 2 > rng.logistic(size=n))
+    peer = python(lambda: scripted_groups(table))
+    yield Job("`compare` of five groups", lambda: br.compare(table, value="y", group="g"), {"SciPy": peer})
+    peer = python(lambda: scripted_logistic(table, 200), B / 200)
+    yield Job(
+        "`compare` of a logistic formula", lambda: br.compare(table, "ill ~ x + z"), {"statsmodels": peer}
+    )
+
+
 def command(*arguments: str) -> None:
     with contextlib.redirect_stdout(io.StringIO()):
         assert cli.main(arguments) == 0
@@ -112,4 +138,5 @@ def series_check(size: tuple[int, int]) -> Iterator[Job]:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         run(partial(commands, scratch), (40, 1000, 10_000))
+    run(larger_reports, (200, 2000, 10_000))
     run(series_check, ((8, 10), (24, 20), (240, 20)))
