@@ -136,6 +136,8 @@ def compare(
         check_keywords(design | blocks, ())
         if posteriors is not None or request.has_priors:
             raise InputError("A time-series fit has its posterior already. Give priors= to two_group_series.")
+        if null_value is not None:
+            raise InputError("A series is held against no difference. For a size that matters, give rope=.")
         return report_on_series(data, request, n_resamples)
     if _is_formula(data) or _is_formula(statistic):
         from bayesresample.report.of_regression import report_on_regression

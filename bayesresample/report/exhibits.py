@@ -133,7 +133,7 @@ def _cells(table: pd.DataFrame, name: Any, roundings: Sequence[Rounding]) -> lis
 def printed(
     table: pd.DataFrame,
     caption: str,
-    roundings: Mapping[str, Rounding] | None = None,
+    roundings: Rounding | Mapping[str, Rounding] | None = None,
     labels: Mapping[str, str] | None = None,
     headings: Mapping[str, str] | None = None,
 ) -> PrintedTable:
@@ -143,11 +143,12 @@ def printed(
             f" The first {MOST_ROWS} of {len(table):,} rows are shown. The CSV and JSON reports have all."
         )
     table = table.iloc[:MOST_ROWS].dropna(axis=1, how="all")
-    each = (
-        [rounding_of(table)] * len(table)
-        if roundings is None
-        else [*map(roundings.__getitem__, table["quantity"])]
-    )
+    if roundings is None and "quantity" in table:
+        roundings = {name: rounding_of(table[table["quantity"] == name]) for name in table["quantity"]}
+    if isinstance(roundings, Mapping):
+        each = [roundings[name] for name in table["quantity"]]
+    else:
+        each = [roundings or rounding_of(table)] * len(table)
     level = f"{percent(table['level'].iloc[0])} " if "level" in table else ""
     named = _HEADINGS | {
         "low": f"{level}interval",

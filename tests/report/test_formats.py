@@ -97,6 +97,15 @@ def test_no_label_is_read_as_latex(label):
     assert not re.search(r"[\\$&#%_^~]", re.sub(commands, "", escaped(label)))
 
 
+def test_a_lone_results_quantities_are_each_rounded_for_themselves(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ENERGY.assign(small=ENERGY["energy"] / 1000, large=ENERGY["energy"] * 1000).to_csv("energy.csv")
+    assert (
+        main(["bootstrap", "energy.csv", "--value", "small", "large", "--seed", "1", "--report", "r.md"]) == 0
+    )
+    assert re.search(r"small \| 0\.00864 \|.*large \| 8,640 \|", (tmp_path / "r.md").read_text(), re.DOTALL)
+
+
 def test_the_commands_take_the_words(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     ENERGY.to_csv("energy.csv", index=False)
