@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 MOST_ROWS = 400
 _HEADINGS = {
     "pvalue": "p-value",
+    "pvalue_low": "Lower limit of p",
+    "pvalue_high": "Upper limit of p",
     "unadjusted": "Unadjusted p",
     "p_positive": "P(higher)",
     "p_negligible": "P(negligible)",
