@@ -11,8 +11,9 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesresample.display import style
 from bayesresample.display.distributions import legend_below, panels
-from bayesresample.display.reports import draw_scatter
 from bayesresample.display.text import percent
+
+_MOST_POINTS = 2000
 
 
 def counts_figure(counts: pd.DataFrame, heading: str) -> Figure:
@@ -82,6 +83,12 @@ def predictive_check_figure(
     return figure
 
 
+def _draw_points(axes: Axes, x: np.ndarray, y: np.ndarray, colour: str) -> None:
+    some = slice(None, None, 1 + (len(x) - 1) // _MOST_POINTS)
+    fade = min(0.7, 7 / len(x[some]) ** 0.5)
+    axes.plot(x[some], y[some], "o", color=colour, alpha=fade, markersize=4, markeredgewidth=0)
+
+
 def predictions_figure(
     curves: Mapping[str, pd.DataFrame],
     about: pd.Series,
@@ -100,9 +107,8 @@ def predictions_figure(
     with panels(1, heading, warning=warning) as (figure, (axes,)):
         for label, (along, outcomes) in points.items():
             if len(along):
-                draw_scatter(axes, along, outcomes, names)
-                if len(points) > 1:
-                    axes.lines[-1].set_color(style.CYCLE[list(curves).index(label)])
+                colour = style.CYCLE[list(curves).index(label)] if len(points) > 1 else style.INK
+                _draw_points(axes, along, outcomes, colour)
         entries = {}
         for k, (label, own) in enumerate(curves.items()):
             colour = style.CYCLE[k]

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from bayesresample.display import style
 
-_WIDTH, _MOST_POINTS, _LABEL_WIDTH = 6.5, 2000, 26
+_WIDTH, _LABEL_WIDTH = 6.5, 26
 _SHADE = "#E6E6E6"
 # Shape as well as colour, so that the methods differ in grey print.
 _LOOKS = {
@@ -106,16 +106,6 @@ def draw_shares(
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel=names[0], xlim=(0, min(1.1 * left.max(), 1) or 1))
-
-
-def draw_scatter(
-    axes: Axes, x: np.ndarray, y: np.ndarray, names: Sequence[str], diagonal: bool = False
-) -> None:
-    some = slice(None, None, 1 + len(x) // _MOST_POINTS)
-    _dots(axes, x[some], y[some])
-    if diagonal:
-        axes.plot([x.min(), x.max()], [x.min(), x.max()], color=style.GREY, linewidth=0.8)
-    axes.set(xlabel=names[0], ylabel=_wrapped(names[1], 34))
 
 
 def draw_by_group(
