@@ -24,7 +24,7 @@ UNKNOWN_DIRECTION = (
 )
 
 
-class Tested(NamedTuple):
+class TestedModel(NamedTuple):
     """What is kept of one model."""
 
     scored: Scored
@@ -55,7 +55,7 @@ class CrossValidation(Result):
         What qualifies the result.
     """
 
-    _models: Mapping[str, Tested]  # the constant model is last
+    _models: Mapping[str, TestedModel]  # the constant model is last
     _is_vector: bool
     _folds_name: str
     _details: Sequence[str]

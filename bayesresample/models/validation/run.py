@@ -32,7 +32,7 @@ from bayesresample.models.validation.outcome import (
     outcome_of_column,
     outcome_of_formula,
 )
-from bayesresample.models.validation.result import UNKNOWN_DIRECTION, CrossValidation, Tested
+from bayesresample.models.validation.result import UNKNOWN_DIRECTION, CrossValidation, TestedModel
 from bayesresample.models.validation.scores import cross_validity, ratio
 from bayesresample.models.validation.task import Predictions, Task
 
@@ -227,7 +227,9 @@ def _folds(
     return made
 
 
-def _tested(name: str, predictions: Predictions, loss: losses.Loss, task: Task, notes: list[str]) -> Tested:
+def _tested(
+    name: str, predictions: Predictions, loss: losses.Loss, task: Task, notes: list[str]
+) -> TestedModel:
     """Score a model and keep a row's mean prediction only, so that one model's repeats are held at a time."""
     for doubt, count in predictions.doubts.items():
         notes.append(warn(f"On {count:,} of {len(task.folds):,} training sets, {name} {doubt}", ModelWarning))
@@ -236,6 +238,6 @@ def _tested(name: str, predictions: Predictions, loss: losses.Loss, task: Task, 
     totals = np.add.reduce(predictions.values, where=~np.isnan(predictions.values))
     if outcome.shape:
         likeliest = pd.Series(np.asarray(outcome.labels)[outcome.likeliest(totals)]).where(tests > 0)
-        return Tested(scored, likeliest.to_numpy()[task.order], np.nan)
+        return TestedModel(scored, likeliest.to_numpy()[task.order], np.nan)
     validity = np.nan if name == CONSTANT else cross_validity(task, predictions.values)
-    return Tested(scored, ratio(totals, tests)[task.order], validity)
+    return TestedModel(scored, ratio(totals, tests)[task.order], validity)
