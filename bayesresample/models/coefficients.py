@@ -148,6 +148,7 @@ class NewResiduals(MadeValues):
             # Centring a small stratum would take much of its spread with it.
             before, after = (stratum_means(pool, own**2) for own in (residuals, centred))
             centred *= np.sqrt(np.divide(before, after, out=np.ones_like(after), where=after > 0))
+            self.rescaled = True
         self.pool = pool.with_columns(centred)
         self.spread = _spread(glm)
 

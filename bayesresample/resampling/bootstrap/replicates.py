@@ -126,9 +126,12 @@ class BootstrapRun:
 
     @cached_property
     def skew(self) -> Skew:
+        found = self._plain_skew()
+        return replace(found, inflation=np.ones_like(found.df)) if self.plan.rescaled else found
+
+    def _plain_skew(self) -> Skew:
         if self.plan.resamples_units:
-            found = skew(self.estimator.resampled, self.seed, self.runner, self.tolerance)
-            return replace(found, inflation=np.ones_like(found.df)) if self.plan.rescaled else found
+            return skew(self.estimator.resampled, self.seed, self.runner, self.tolerance)
         sizes = self.estimator.design.stratum_sizes
         if isinstance(self.plan, Blocks):
             sizes = np.maximum(sizes / self.plan.lengths, 2)
