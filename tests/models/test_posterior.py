@@ -11,6 +11,9 @@ from scipy import stats
 
 import bayesresample as br
 from bayesresample.cmdstan import run
+from bayesresample.core.declare import declare
+from bayesresample.models.samples import model_draws
+from bayesresample.resampling.binding import bind
 from bayesresample.samplers.driver import settle
 from bayesresample.samplers.laplace import sample_near_peak
 from tests.helpers import ROOT, mean_and_error
@@ -155,3 +158,30 @@ def test_the_random_walk_that_is_the_last_resort_has_the_right_spread():
     for power, expected in ((1, 0), (2, 1)):
         found, error = mean_and_error(((draws - 3) / sds) ** power)
         assert np.all(np.abs(found - expected) < 4.5 * error)
+
+
+def test_a_negative_binomial_posterior_is_what_numerical_integration_gives():
+    y, priors = GALA["Species"].to_numpy(), {"Intercept": (4, 1), "overdispersion": 2}
+    fit = br.regression(
+        "y ~ 1", pd.DataFrame({"y": y}), family="negative_binomial", method="posterior", priors=priors, rng=1
+    )
+    level, scale = np.meshgrid(np.linspace(3.3, 6, 90), np.linspace(0.7, 2.4, 90))
+    likelihood = (
+        stats.nbinom(scale**-2, 1 / (1 + np.exp(level) * scale**2)).logpmf(y[:, None, None]).sum(axis=0)
+    )
+    weights = np.exp(likelihood) * stats.norm(4, 1).pdf(level) * stats.norm(0, 2).pdf(scale)
+    found, error = mean_and_error(fit.draws)
+    assert np.all(np.abs(found - [np.average(own, weights=weights) for own in (level, scale)]) < 4.5 * error)
+
+
+@pytest.mark.parametrize(
+    ("statistic", "of_normals"),
+    [
+        ("trimmed_mean(0.2)", lambda x, y: y.mean() - x.mean()),
+        ("cohens_d", lambda x, y: 4 / np.sqrt((4 + 3 * 9) / 4)),
+    ],
+)
+def test_a_normal_model_gives_other_statistics_their_population_values(statistic, of_normals):
+    x, y = (stats.norm(mean, sd).ppf((np.arange(n) + 0.5) / n) for mean, sd, n in ((5, 2, 500), (9, 3, 1500)))
+    drawn = model_draws(bind(declare((x, y)), statistic), "normal", "default", 1, False)
+    assert np.median(drawn.values) == approx(of_normals(x, y), rel=0.01)

@@ -319,3 +319,21 @@ def test_a_factor_of_many_levels_is_fitted_as_any_columns_are(family, formula, o
             assert bool(fit.model.glm.from_constant.columns.n_sparse) == (fewest == 16)
             found.append(np.vstack([fit.replicates, fit.model_se, *fit.interval("studentized", 0.5)]))
     assert_allclose(*found, rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_separation_names_the_same_terms_in_any_units(unit):
+    table = pd.DataFrame(
+        {"y": [0, 1, 1, 0, 1, 0, 1, 1], "rare": np.arange(8) >= 6, "x": [1, 2, 3, 4, 5, 7, 2, 6]}
+    )
+    with pytest.raises(br.InputError, match=r"so 'rare' cannot be estimated"):
+        br.regression(
+            "y ~ x + rare", table.assign(x=table["x"] * unit, rare=table["rare"] * unit), family="binomial"
+        )
+
+
+def test_a_new_count_varies_as_the_dispersion_says():
+    counts = stats.nbinom(10, 0.25)  # of mean 30, and four times that variance
+    table = pd.DataFrame({"y": counts.ppf((np.arange(500) * 101 % 500 + 0.5) / 500), "x": np.arange(500) % 2})
+    found = br.regression("y ~ x", table, family="poisson", rng=1).predict({"x": [0]}, kind="observation")
+    assert found[["low", "high"]].iloc[0].tolist() == approx(counts.ppf([0.025, 0.975]), abs=2)

@@ -245,3 +245,71 @@ def test_the_bootstrap_of_a_rebalanced_fit_has_its_sampling_spread(rebalance):
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(br.InputError, match=cause):
         call()
+
+
+@pytest.mark.filterwarnings("ignore::bayesresample.errors.ModelWarning")
+def test_a_separated_training_set_gets_the_peak_under_a_weak_prior():
+    x = stats.zscore(np.arange(12.0))
+    table, train, test = pd.DataFrame({"x": x, "y": x > 0}), np.r_[1:5, 7:11], np.r_[0, 5, 6, 11]
+    result = br.cross_validate("y ~ x", table, folds=[(train, test)])
+    theirs = linear_model.LogisticRegression(C=2.5**2, fit_intercept=False, tol=1e-10)
+    theirs.fit(x[train, None], table["y"][train])
+    assert_allclose(result.predictions.dropna(), theirs.predict_proba(x[test, None])[:, 1], atol=1e-5)
+
+
+def test_the_deviance_of_a_certain_mistake_is_finite_and_the_same_either_way():
+    x, y = np.arange(12.0)[:, None], np.array([0, 0, 0, 1, 0, 0, 1, 1, 1, 0, 1, 1])
+    model, folds = neighbors.KNeighborsClassifier(1), model_selection.KFold(3)
+    deviance, mirrored, log_loss = (
+        br.cross_validate(model, (x, own), loss=loss, folds=folds).score
+        for own, loss in ((y, "deviance"), (1 - y, "deviance"), (y, "log_loss"))
+    )
+    assert np.isfinite(deviance) and (deviance, mirrored) == approx((2 * log_loss,) * 2, rel=1e-3)
+
+
+@pytest.mark.parametrize(("loss", "metric"), [("auc", metrics.roc_auc_score), ("f1", metrics.f1_score)])
+def test_the_error_of_a_score_is_the_jackknifes(loss, metric):
+    models = {"one": "y ~ x1", "both": "y ~ x1 + x2"}
+    result = br.cross_validate(models, SMALL[:160], loss=loss, folds=[(np.arange(100), np.arange(100, 160))])
+    predicted, y = result.predictions.dropna().to_numpy(), SMALL["y"].to_numpy()[100:160]
+    predicted = predicted > 0.5 if loss == "f1" else predicted
+    without = np.array(
+        [[metric(np.delete(y, k), np.delete(own, k)) for k in range(60)] for own in predicted.T]
+    )
+    assert_allclose(result.se, np.sqrt(59) * without.std(axis=1), rtol=0.01 if loss == "f1" else 0.08)
+
+
+def test_a_rows_influence_on_the_auc_adds_up_over_the_repeats():
+    """Within a test set it is DeLong's, and the set's own gap from the mean is shared among its rows."""
+    table = SMALL[:200]
+    result = br.cross_validate("y ~ x1", table, loss="auc", folds=4, repeats=2, rng=1)
+    influences = pd.Series(0.0, table.index)
+    for _, fold in result.folds.items():
+        for _, rows in table.groupby(fold):
+            ones, zeros = (rows["x1"][rows["y"] == y] for y in (1, 0))
+            wins = np.greater.outer(ones.to_numpy(), zeros.to_numpy())
+            influences[ones.index] += (wins.mean(axis=1) - wins.mean()) / len(ones)
+            influences[zeros.index] += (wins.mean(axis=0) - wins.mean()) / len(zeros)
+            influences[rows.index] += (wins.mean() - result.score) / len(rows)
+    assert result.se == approx(np.linalg.norm(influences / 8) * np.sqrt(200 / 199))
+
+
+def test_the_auc_of_several_folds_counts_their_spread_once():
+    """Each cluster is a test set, so the error is that of the mean of the sets' own scores."""
+    cluster = np.arange(600) // 100
+    result = br.cross_validate(
+        "y ~ x1", SMALL, loss="auc", cluster=cluster, folds=model_selection.GroupKFold(6)
+    )
+    assert result.se == approx(result.fold_scores.sem(), rel=0.02)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_the_constant_model_keeps_the_offset(family):
+    table = IQ.assign(days=np.linspace(0, 1, 16))
+    result = br.cross_validate("math ~ 1 + offset(days)", table, family=family, folds=4, rng=1)
+    assert result.summary().loc["constant", "score"] == approx(result.score)
+
+
+def test_a_hold_out_in_time_is_the_last_share():
+    result = br.cross_validate("math ~ verbal", IQ, time=np.arange(16), folds="holdout", test_size=0.25)
+    assert result.folds[0].tolist() == [-1] * 12 + [0] * 4

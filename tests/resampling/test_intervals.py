@@ -215,3 +215,38 @@ def test_a_summary_holds_the_intervals_that_are_asked_for(method):
     assert table["low"].equals(pd.concat(interval.low for interval in intervals))
     assert table["level"].tolist() == [0.8, 0.8, 0.9, 0.9]
     assert (table["high"] == np.inf).all()
+
+
+def test_a_ratio_of_proportions_has_the_reciprocal_limits_the_other_way_round():
+    first, second = np.arange(80) < 20, np.arange(100) < 45
+    one, other = (
+        br.bootstrap(samples, "mean", contrast="ratio", n_resamples=99, rng=1).interval()
+        for samples in ((first, second), (second, first))
+    )
+    assert (one.low, one.high) == approx((1 / other.high, 1 / other.low))
+    # Katz's interval on the log scale is near it at these sizes.
+    reach = 1.96 * np.sqrt(1 / 20 - 1 / 80 + 1 / 45 - 1 / 100)
+    assert tuple(one) == approx(1.8 * np.exp([-reach, reach]), rel=0.03)
+
+
+def test_the_corrected_plug_in_variance_is_nearly_the_unbiased_one():
+    result = br.bootstrap(X[:10], lambda x, axis: x.var(axis), n_resamples=40_000, rng=1)
+    assert result.corrected == approx(1.1 * X[:10].var(), abs=4 * result.se / 200)
+
+
+def test_a_probability_on_one_side():
+    posterior = br.bayesian_bootstrap(X - X.mean() + 0.1, "mean", draws=500, rng=1)
+    assert 0.1 < posterior.probability(below=0) == np.mean(posterior.draws < 0)
+    assert posterior.probability(above=0) == approx(1 - posterior.probability(below=0))
+
+
+@pytest.mark.parametrize(("statistic", "power"), [("var", 1), ("sd", 0.5)])
+def test_the_f_interval_of_a_ratio_of_spreads(statistic, power):
+    found = br.bootstrap((X[:12], Y), statistic, contrast="ratio", n_resamples=99, rng=1).interval("f")
+    limits = Y.var(ddof=1) / X[:12].var(ddof=1) / stats.f(29, 11).ppf([0.975, 0.025])
+    assert tuple(found) == approx(limits**power)
+
+
+@pytest.mark.filterwarnings("ignore::bayesresample.errors.DegenerateWarning")
+def test_five_values_cannot_bound_a_median():
+    assert tuple(br.bootstrap(X[:5], "median", n_resamples=99, rng=1).interval("order")) == (-np.inf, np.inf)

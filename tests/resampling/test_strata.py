@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pytest import approx
+from scipy import stats
 
 import bayesresample as br
 from tests.helpers import DATA
@@ -98,3 +99,18 @@ def test_the_interval_of_a_share_gains_from_its_strata():
     low, high = br.bootstrap(counts, "mean", value="yes", strata="region", frequency="n", rng=1).interval()
     error = np.sqrt((0.05 * 0.95 + 0.9 * 0.1) / 1999) / 2
     assert (0.475 - low, high - 0.475) == approx((1.96 * error,) * 2, rel=0.01)
+
+
+def test_a_function_has_the_stratified_jackknifes_bias():
+    """The square of a mean is too large by the mean's variance, on average."""
+    x, strata = np.random.default_rng(0).normal(size=40), np.arange(40) // 2
+    result = br.jackknife(x, lambda own: own.mean() ** 2, strata=strata)
+    assert result.bias == approx(br.jackknife(x, "mean", strata=strata).variance)
+
+
+def test_residuals_keep_their_spread_in_strata_of_two():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["x", "y"])
+    fit = br.regression("y ~ 1", table, method="residual", strata=np.arange(60) // 2, rng=1)
+    assert fit.se["Intercept"] == approx(table["y"].sem(), rel=0.03)
+    expanded = fit.interval("percentile", expand=True).of("Intercept")
+    assert expanded.high - expanded.low == approx(2 * stats.t(30).ppf(0.975) * table["y"].sem(), rel=0.05)

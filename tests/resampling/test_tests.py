@@ -194,3 +194,28 @@ def test_tables_are_listed_whenever_they_are_few_enough(table):
 def test_rows_are_counted_into_a_table():
     rows = pd.DataFrame({"outcome": list("yyynnnny"), "arm": list("aaaabbbb")})
     assert br.contingency_test(rows, value="outcome", group="arm").pvalue == approx(34 / 70)
+
+
+def test_max_t_is_westfall_and_youngs_step_down():
+    """The components are nearly tied, so each one's p-value is raised to that of the most extreme."""
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)))
+    group = np.arange(40) % 2
+    table = (table - table.groupby(group).transform("mean")) / table.std() + np.outer(
+        group, [0.5, 0.49, 0.48]
+    )
+    result = br.permutation_test(table, "mean", value=[0, 1, 2], group=group, alternative="greater", rng=1)
+    scores = stats.zscore(np.vstack([result.statistic, result.null_distribution]))
+    order = np.argsort(-scores[0])
+    steps = [np.mean(scores[:, order[k:]].max(axis=1) >= scores[0, order[k]]) for k in range(3)]
+    assert steps[0] > steps[1] > steps[2]
+    assert_allclose(result.pvalue.iloc[order], steps[0])
+
+
+def test_arrangements_are_counted_within_each_stratum():
+    """The first stratum ends with the label that the second begins with."""
+    group, strata = np.array([0, 0, 0, 1, 1, 1, 1, 1, 0]), np.repeat([0, 1], [5, 4])
+    result = br.permutation_test(2.0 ** np.arange(9), "mean", group=group, strata=strata, alternative="less")
+    assert (
+        result.exact
+        and len(np.unique(result.null_distribution.round(9))) == len(result.null_distribution) == 10 * 4
+    )

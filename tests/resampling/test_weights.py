@@ -325,3 +325,11 @@ def test_a_new_outcome_does_not_depend_on_the_scale_of_sampling_weights():
     assert_allclose(limits(weights=np.full(506, 400.5)), limits(), atol=1.2)
     # As precisions, the same weights say that a row of weight 1 varies 20 times as much.
     assert np.ptp(limits(weights=np.full(506, 400.5), method="wild")) > 15 * np.ptp(limits())
+
+
+def test_pairs_with_frequencies_stay_matched_when_they_are_expanded():
+    wide = pd.DataFrame({"a": [1.0, 5, 9, 20, 31], "b": [2.0, 4, 13, 22, 30], "n": [2, 1, 3, 2, 4]})
+    rows = wide.loc[wide.index.repeat(wide["n"])]
+    counted = br.permutation_test((wide["a"], wide["b"]), paired=True, frequency=wide["n"], contrast="ratio")
+    listed = br.permutation_test((rows["a"].to_numpy(), rows["b"].to_numpy()), paired=True, contrast="ratio")
+    assert counted.exact and (counted.statistic, counted.pvalue) == approx((listed.statistic, listed.pvalue))

@@ -247,3 +247,21 @@ def test_monte_carlo_gives_one_answer_on_any_workers_even_with_a_last_block_of_o
     alone, shared = (br.monte_carlo(normal.pdf, normal, draws=2**15 + 1, rng=1, workers=w) for w in (1, None))
     assert_array_equal(alone.values, shared.values)
     assert alone.estimate == approx(1 / (4 * np.pi), abs=4 * alone.se)
+
+
+@pytest.mark.parametrize("spread", [1, 1e25])
+def test_the_warm_up_that_is_reported_is_the_one_that_was_run(spread):
+    calls = []
+
+    def log_density(x):
+        calls.append(x)
+        return -((x / spread) ** 2) / 2
+
+    result = br.metropolis(log_density, initial=0.0, chains=1, draws=20_000, rng=1)
+    assert result.sampling.settings["warmup"] + 20_000 == approx(len(calls), abs=10)
+
+
+def test_a_monte_carlo_mean_has_students_interval():
+    result = br.monte_carlo(np.exp, stats.norm(), draws=20, rng=1)
+    expected = stats.t(19, result.values.mean(), stats.sem(result.values)).interval(0.95)
+    assert tuple(result.interval()) == approx(expected)
