@@ -22,8 +22,8 @@ from bayesresample.cmdstan import run as cmdstan
 from bayesresample.cmdstan.build import executable
 from bayesresample.core.diagnostics import diagnose
 from bayesresample.timeseries import stan_engine
-from bayesresample.timeseries.data import prepare
 from bayesresample.timeseries.model import SeriesModel
+from bayesresample.timeseries.preparing import prepare
 from bayesresample.timeseries.priors import SCALES, resolve_priors
 from bayesresample.timeseries.runs import Run
 from bayesresample.timeseries.sampling import attempts

@@ -13,9 +13,10 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 
 import bayesresample as br
+from bayesresample.timeseries.model import OVERDISPERSION_PRIOR
 from benchmarks import series_dense as dense
 
 TIMES = np.array([0.0, 1.0, 1.7, 3.0, 5.5, 6.2])
@@ -35,17 +36,33 @@ DESIGNS = {
     "subjects": [(0,)] * 4 + [(1,)] * 3,
     "pairs": [(0, 1)] * 3 + [(1,)] + [(2,)] * 3,
 }
+# Of the other families: the family, the design above that it is laid out in, and its number of trials.
+FAMILIES = {
+    "yes or no": ("binomial", "pairs", 1),
+    "successes": ("binomial", "subjects", 40),
+    "poisson": ("poisson", "rows", None),
+    "negative binomial": ("negative_binomial", "pairs", None),
+    "student": ("student", "subjects", None),
+}
+DESIGNS |= {name: DESIGNS[layout] for name, (_, layout, _) in FAMILIES.items()}
+LINKED_PRIORS = {"sigma_trend": 0.2, "sigma_difference": 0.1, "level_mean": 0.5, "level": 1.0, "slope": 0.3}
 KEPT, THIN, BINS = 99, 4, 10
 FALSE_ALARM_RATE = 0.001
 
 
+def _parts_of(design: str) -> tuple[str, str, int | None]:
+    return FAMILIES.get(design, ("gaussian", design, None))
+
+
 def priors_of(design: str) -> dict:
+    family, design, _ = _parts_of(design)
     words = {"subjects": ["subject"], "pairs": ["subject", "shared"]}.get(design, [])
     general = {"sigma_drift": 0.7} | {f"sigma_{word}_{part}": 0.7 for word in words for part in dense.PARTS}
     return (
         PRIORS
         | ({} if design == "article" else general)
         | ({"coefficient": 1.0} if design == "pairs" else {})
+        | ({} if family in ("gaussian", "student") else LINKED_PRIORS)
     )
 
 
@@ -70,37 +87,97 @@ def _article_truth(rng: np.random.Generator) -> tuple[dict, np.ndarray]:
     return truth, np.array([trend, trend + np.cumsum([rng.normal(0, PRIORS["difference"]), *steps])])
 
 
-def simulate(design: str, rng: np.random.Generator) -> tuple[pd.DataFrame, dict]:
-    rows, priors = _layout(design, rng), priors_of(design)
+def _general_truth(design: str, n_groups: int, rng: np.random.Generator) -> tuple[dict, np.ndarray]:
+    (family, layout, trials), priors = _parts_of(design), priors_of(design)
+    truth = dense.draw_parameters(TIMES, n_groups, priors, rng)
+    if family == "negative_binomial" or trials == 1:
+        truth = {name: truth[name] for name in truth.keys() - {"sigma_obs", "noise_power", "noise_ratios"}}
+    if trials == 1:
+        truth |= {"spread": np.ones(len(TIMES)), "group_scales": np.ones((n_groups, 2))}
+    if family == "negative_binomial":
+        centre, shared, own = OVERDISPERSION_PRIOR
+        truth["overdispersion"] = np.exp(rng.normal(rng.normal(centre, shared), own, n_groups))
+    return truth, dense.draw_means(TIMES, n_groups, int(layout == "pairs"), priors, truth, rng)
+
+
+def _events(
+    design: str, rows: pd.DataFrame, eta: np.ndarray, truth: dict, rng: np.random.Generator
+) -> np.ndarray:
+    family, _, trials = FAMILIES[design]
+    if trials:
+        rows["size"] = rng.integers(1, trials + 1, len(rows))
+        return rng.binomial(rows["size"], special.expit(eta))
+    rows["size"] = rng.choice([0.5, 2, 30], len(rows))
+    shape = truth["overdispersion"][rows["group"]] ** -2 if family == "negative_binomial" else 1e12
+    return rng.poisson(rows["size"] * np.exp(eta.clip(max=30)) * rng.gamma(shape, 1 / shape, len(rows)))
+
+
+def averages(design: str, means: np.ndarray, truth: dict, effects: np.ndarray, n_alike: int) -> np.ndarray:
+    """The links of the averages over subjects, whose covariates have the ``effects`` (time, subject)."""
+    group, position = np.divmod(np.arange(means.size), len(TIMES))
+    curves, noise = dense.row_parts(TIMES, truth, position, group, np.arange(means.size), n_alike)
+    variance = (np.diag(curves) + noise).reshape(*means.shape, 1)
+    eta = means[..., None] + effects
+    if not FAMILIES[design][2]:
+        return special.logsumexp(eta + variance / 2, axis=-1, b=1 / eta.shape[-1])
+    normals = np.linspace(-9, 9, 1001)
+    shares = special.expit(eta[..., None] + np.sqrt(variance)[..., None] * normals)
+    return special.logit(np.average(shares.mean(axis=-2), axis=-1, weights=stats.norm.pdf(normals)))
+
+
+def _simulate(design: str, rng: np.random.Generator) -> tuple[pd.DataFrame, dict]:
+    (family, layout, trials), rows = _parts_of(design), _layout(design, rng)
+    rows = rows.drop_duplicates(ignore_index=True) if trials == 1 else rows
     subject, group, position = rows.to_numpy().T
+    has_events, effects = family not in ("gaussian", "student"), np.zeros((len(TIMES), subject.max() + 1))
+    n_alike = int(has_events and layout == "pairs")
     if design == "article":
         truth, means = _article_truth(rng)
-        value = rng.normal(means[group, position], truth["sigma_obs"])
+        curves, noise = np.zeros((len(rows), len(rows))), truth["sigma_obs"] ** 2
     else:
-        truth = dense.draw_parameters(TIMES, group.max() + 1, priors, rng)
-        means = dense.draw_means(TIMES, group.max() + 1, int(design == "pairs"), priors, truth, rng)
-        covariance = dense.row_covariance(TIMES, truth, position, group, subject)
-        value = means[group, position] + np.linalg.cholesky(covariance) @ rng.normal(size=len(rows))
-    if design == "pairs":
+        truth, means = _general_truth(design, group.max() + 1, rng)
+        curves, noise = dense.row_parts(TIMES, truth, position, group, subject, n_alike)
+    if layout == "pairs":
         age = rng.normal(size=subject.max() + 1)
-        rows["age"] = (age - age.mean())[subject]
+        rows["age"] = (age := age - age.mean())[subject]
         x = rows[["age"]].to_numpy() * np.column_stack([position > 0, position == 0])
-        truth["coefficient"] = rng.normal(0, priors["coefficient"] / x.std(axis=0))
-        value += x @ truth["coefficient"]
+        truth["coefficient"] = rng.normal(0, priors_of(design)["coefficient"] / x.std(axis=0))
+        effects = np.outer(truth["coefficient"][1 * (TIMES == 0)], age)
+    errors = rng.standard_t(4, len(rows)) if family == "student" else rng.normal(size=len(rows))
+    if has_events and layout != "rows":  # A subject's rows at one time share their noise.
+        errors = errors[rows.groupby(["id", "group", "t"]).ngroup()]
+    value = rng.multivariate_normal(means[group, position], curves, check_valid="ignore")
+    value += effects[position, subject] + np.sqrt(noise) * errors
+    if has_events:
+        value, means = (
+            _events(design, rows, value, truth, rng),
+            averages(design, means, truth, effects, n_alike),
+        )
     truth |= {"trend": means[0], "difference": np.squeeze(means[1:] - means[0])}
     no_value = pd.DataFrame({"time": TIMES, "group": 0})
     return pd.concat([rows.assign(time=TIMES[position], value=value), no_value], ignore_index=True), truth
 
 
+def simulate(design: str, rng: np.random.Generator) -> tuple[pd.DataFrame, dict]:
+    """A table that would be refused is drawn again. That depends on the data alone, and biases no rank."""
+    while True:
+        table, truth = _simulate(design, rng)
+        if (table["value"] / table.get("size", 1)).nunique() > 1 and table["value"].max() < 1e9:
+            return table, truth
+
+
 def fit_of(design: str, table: pd.DataFrame, **options) -> br.SeriesFit:
     options = {"time": "time", "value": "value", "group": "group", "priors": priors_of(design)} | options
+    family, layout, trials = _parts_of(design)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", br.ReliabilityWarning)
         if design == "article":
             return br.two_group_series(table, subject=None, model="article", **options)
-        if design == "pairs":
+        if layout == "pairs":
             options |= {"baseline": TIMES[0], "adjust": "age"}
-        return br.series(table, subject=None if design == "rows" else "id", **options)
+        if "size" in table:
+            options["trials" if trials else "exposure"] = "size"
+        return br.series(table, subject=None if layout == "rows" else "id", family=family, **options)
 
 
 def quantities(draw: dict) -> dict:
@@ -120,7 +197,7 @@ def ranks(engine: str, design: str, simulations: int, seed: int = 0) -> pd.DataF
         drawn = fit_of(design, table, engine=engine, chains=1, draws=KEPT * THIN, warmup=200, rng=rng).draws
         kept = [{name: values[0, k] for name, values in drawn.items()} for k in range(0, KEPT * THIN, THIN)]
         draws, true = pd.DataFrame(map(quantities, kept)), pd.Series(quantities(truth))
-        rows.append((draws < true[draws.columns]).sum()[(draws != true[draws.columns]).any()])
+        rows.append((draws < true[draws.columns]).sum()[(draws - true[draws.columns]).abs().max() > 1e-9])
     return pd.DataFrame(rows)
 
 

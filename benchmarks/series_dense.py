@@ -43,23 +43,36 @@ def jump_scales(times: np.ndarray, priors: dict, draw: dict) -> np.ndarray:
     return np.r_[start, draw["sigma_difference"] / 2 * gaps_of(times)]
 
 
-def row_covariance(
-    times: np.ndarray, draw: dict, position: np.ndarray, group: np.ndarray, subject: np.ndarray
-) -> np.ndarray:
-    """Of rows about their groups' means, with a knot at every time. A scale that the draw lacks is zero."""
+def row_parts(
+    times: np.ndarray, draw: dict, position: np.ndarray, group: np.ndarray, subject: np.ndarray, n_alike=0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The covariance of the rows' curves and the variance of their noise, with a knot at every time.
+
+    A scale that the draw lacks is zero. At the first ``n_alike`` times no group has a scale of its own.
+    """
     clock, wave = clock_of(times), (draw.get("subject_length", 1), draw.get("subject_warp", 0))
     scales = np.array(
         [[draw.get(f"sigma_{word}_{part}", 0) for part in PARTS] for word in ("subject", "shared")]
     )
-    curve, noise = np.sum(scales**2 * [1, 0, 1, 1]), draw["sigma_obs"] ** 2
+    curve, noise = np.sum(scales**2 * [1, 0, 1, 1]), draw.get("sigma_obs", 1e-9) ** 2
     ratio = draw["spread"][position] ** (draw.get("noise_power", 1) - 1)
     first, last = draw["group_scales"][group].T
-    size = (first + clock[position] * (last - first)) * draw["spread"][position]
+    size = (
+        np.where(position < n_alike, 1, first + clock[position] * (last - first)) * draw["spread"][position]
+    )
     size *= np.sqrt((curve + noise) / (curve + noise * ratio**2))
     own, shared = (curve_covariance(clock, *row, *wave)[np.ix_(position, position)] for row in scales)
     curves = np.equal.outer(subject, subject) * (shared + np.equal.outer(group, group) * own)
-    noise_ratio = draw["noise_ratios"][group] if "noise_ratios" in draw else 1
-    return np.outer(size, size) * (curves + np.diag(noise * (ratio * noise_ratio) ** 2))
+    noise_ratio = np.where(
+        position < n_alike, 1, draw["noise_ratios"][group] if "noise_ratios" in draw else 1
+    )
+    return np.outer(size, size) * curves, noise * (size * ratio * noise_ratio) ** 2
+
+
+def row_covariance(*arguments) -> np.ndarray:
+    """Of Gaussian rows about their groups' means."""
+    curves, noise = row_parts(*arguments)
+    return curves + np.diag(noise)
 
 
 def draw_parameters(times: np.ndarray, n_groups: int, priors: dict, rng: np.random.Generator) -> dict:

@@ -113,7 +113,7 @@ class Trial:
         )
 
 
-def _effect(times: np.ndarray, sd: np.ndarray, error: np.ndarray, number: int, size: float) -> np.ndarray:
+def effect(times: np.ndarray, sd: np.ndarray, error: np.ndarray, number: int, size: float) -> np.ndarray:
     """The shapes take turns. Every other step and bump is in proportion to each time's SD."""
     elapsed, order = (times - times[0]) / np.ptp(times), np.linspace(0, 1, len(times))
     unit = sd if number // len(SHAPES) % 2 else np.ones(len(sd))
@@ -147,7 +147,7 @@ def _crossover(name: str, number: int, size: float, rng: np.random.Generator) ->
         pairs = people[:, None] + np.stack([own[0], np.roll(own[1], 1, axis=0)], axis=1) / 2
     pairs = np.array([rng.permutation(pair) for pair in pairs])
     sd = np.sqrt(np.mean(np.diff(pairs, axis=1)[:, 0] ** 2, axis=0))
-    truth = _effect(times, sd, sd / np.sqrt(len(pairs)), number, size)
+    truth = effect(times, sd, sd / np.sqrt(len(pairs)), number, size)
     pairs[:, 1] += truth
     n = len(pairs)
     return Trial(times, pairs.reshape(2 * n, -1), np.tile([0, 1], n), np.repeat(np.arange(n), 2), truth)
@@ -176,7 +176,7 @@ def make_trial(name: str, design: str, size: float, number: int) -> Trial:
         unexplained = np.append(np.inf, sd[1:] * np.sqrt(1 - np.corrcoef(values.T)[0, 1:] ** 2))
     truth = np.zeros(len(times))
     if size:
-        truth = _effect(times, sd, unexplained * np.sqrt(np.sum(1 / np.bincount(group))), number, size)
+        truth = effect(times, sd, unexplained * np.sqrt(np.sum(1 / np.bincount(group))), number, size)
     values[group > 0] += truth
     if design == "missing":
         values[rng.random(values.shape) < 0.4] = np.nan

@@ -7,9 +7,13 @@
  * docs/time-series-model.md describes each component. The sampler moves only their scales, the Cauchy mixing
  * variables and the coefficients. The curves are integrated out, then drawn exactly in generated quantities.
  * The data arrive standardised.
+ *
+ * In the other families the mean is under a link, or the noise is Student's. The sampler then moves the groups'
+ * means and the subjects' curves too, and the means are only divided into their components afterwards.
  */
 functions {
   #include functions/components.stan
+  #include functions/families.stan
   #include functions/pooling.stan
   #include functions/steps.stan
 
@@ -39,9 +43,9 @@ data {
 
   int<lower=0, upper=2> S;                    // a subject's curves: none, its own, or also a shared one
   int<lower=0> P;                             // covariates
-  int<lower=1> J;                             // patterns, their places and the cells: see pool_subjects
-  int<lower=1> V;
-  int<lower=1> C;
+  int<lower=0> J;                             // patterns, their places and the cells: see pool_subjects
+  int<lower=0> V;
+  int<lower=0> C;
   array[J, 2] int<lower=1> pattern;
   array[V] int<lower=1, upper=G * T> place;
   vector<lower=1>[V] repeats;
@@ -51,6 +55,22 @@ data {
   array[R] int<lower=1, upper=G * T> repeated;
   vector[R] repeated_df;
   array[R] matrix[P + 1, P + 1] scatter;      // of the covariates and the value, within those cells
+
+  int<lower=0, upper=4> family;               // Gaussian, or one of those in rows_log_likelihood
+  int<lower=0, upper=1> has_noise;
+  vector[T] may_vary;                         // zero where the groups share one spread
+  int<lower=0> F;                             // the rest is empty for the Gaussian. The means that are free:
+  array[F > 0 ? G * T : 0] int free_place;    // all but the other groups' up to the baseline
+  array[2] int<lower=0> n_curves;             // of subjects in one group each, and shared by their groups
+  int<lower=0> L;                             // cells whose noise is under the link
+  int<lower=0> N;                             // rows
+  array[N] int row_place, row_cell;
+  array[2, N] int row_curve;                  // its place among all the times of all the curves
+  matrix[N, P] row_x;
+  vector[N] value, row_offset;
+  array[N] int events, trials;
+  real<lower=0> df;
+  tuple(real, real, real) overdispersion_prior; // of its logarithm: the mean, a shared SD and a group's own
 
   vector<lower=0>[3] scale_prior;             // half-normal SDs of sigma_obs, sigma_trend, sigma_difference
   array[S] vector<lower=0>[4] subject_prior;  // and of the level, slope, walk and bend
@@ -87,6 +107,11 @@ parameters {
   real<lower=0> log_line_growth, log_wave_growth;
   array[G] vector[T - 1] mixing;
   vector[P] coefficient;
+  vector[F] free_means;
+  matrix[T, n_curves[1]] standard_own;
+  matrix[T, n_curves[2]] standard_shared;
+  vector[L] standard_noise;
+  vector[family == 4 ? G + 1 : 0] standard_overdispersion;
 }
 transformed parameters {
   real sigma_obs, sigma_trend, sigma_difference;
@@ -96,7 +121,11 @@ transformed parameters {
   real line_growth = exp(log_line_growth), wave_growth = exp(log_wave_growth);
   vector[K] spread;
   matrix[G, 2] group_scales;                  // at the first time and at the last
-  vector[G] noise_ratios = ones_vector(G);
+  vector[G] noise_ratios = ones_vector(G), overdispersion = zeros_vector(G);
+  if (family == 4) {
+    overdispersion = exp(overdispersion_prior.1 + overdispersion_prior.2 * standard_overdispersion[G + 1]
+                         + overdispersion_prior.3 * head(standard_overdispersion, G));
+  }
   {
     vector[3] scales = as_scales(free_scales, typical);
     (sigma_obs, sigma_trend, sigma_difference) = (scales[1], scales[2], scales[3]);
@@ -120,6 +149,20 @@ model {
   for (r in 1 : R) {
     real squares = quad_form(scatter[r], append_row(coefficient, -1));
     target += -(repeated_df[r] * log(noise[repeated[r]]) + squares / noise[repeated[r]]) / 2;
+  }
+  if (family > 0) {
+    vector[N] eta = estimate[row_place] + row_offset + (P > 0 ? row_x * coefficient : zeros_vector(N));
+    for (s in 1 : S) {
+      matrix[T, T] curve_root = cholesky_decompose(add_diag(curve_covariance[s], 1e-10));
+      eta += curve_size[row_place] .* to_vector(curve_root * (s == 1 ? standard_own : standard_shared))[row_curve[s]];
+    }
+    if (L > 0) {
+      eta += sqrt(noise)[row_place] .* standard_noise[row_cell];
+    }
+    vector[G * T] scale = family == 4 ? to_vector(rep_matrix(overdispersion', T)) : sqrt(noise);
+    target += rows_log_likelihood(family, value, events, trials, df, eta, scale[row_place]);
+    to_vector(append_col(standard_own, standard_shared)) ~ std_normal();
+    append_row(standard_noise, standard_overdispersion) ~ std_normal();
   }
 
   [sigma_obs, sigma_trend, sigma_difference] ~ normal(0, scale_prior);

@@ -23,7 +23,7 @@ _READING = (
     "keep_case",
 )
 _LABELS = ("group", "subject", "pair", "cluster", "strata")
-_NUMBERS = ("value", "weights", "frequency", "offset", "exposure")
+_NUMBERS = ("value", "weights", "frequency", "offset", "exposure", "trials")
 _FORMULAS = ("formula", "adjust")
 _NAME = r"`([^`]*)`|([^\W\d][\w.]*)(?![\w.]*\s*\()"
 # The id of (1 | id) and of C(id).
@@ -61,7 +61,8 @@ def _roles(options: Options) -> Options:
     computed = _names_in(f"{re.sub(_AS_LABELS, ' ', formulas)} {options.get('rebalance', '')}")
     said_labels, said_numbers = options.pop("labels", []), options.pop("numbers", [])
     not_labels = {*numbers, *computed, *said_numbers, options.get("time")}
-    if _has_value_labels(options["file"]) or str(options.get("statistic")).startswith("proportion"):
+    is_share = str(options.get("statistic")).startswith("proportion") or options.get("family") == "binomial"
+    if is_share or _has_value_labels(options["file"]):
         numbers = [name for name in numbers if name not in _columns_of(options, "value")]
     return {
         "columns": None if re.search(r"[~+]\s*\.(?![\w.])", formulas) else _named_columns(options),

@@ -12,15 +12,19 @@ def series(options: Options) -> int:
     output = Output(options)
     table = read_for(options, "time") if "file" in options else br.datasets.two_group_article()
     asked, resampling = take(options, "level", "rope"), take(options, "n_resamples")
-    groups = options.pop("contrast", None)
+    groups, scale = options.pop("contrast", None), options.pop("scale", None)
     if options.pop("independent", False):
         options["subject"] = None
     if "time_step" in options and pd.notna(step := pd.to_numeric(options["time_step"], errors="coerce")):
         options["time_step"] = float(step)
     if options.get("model") == "general":
         del options["model"]
+    if "model" in options and (others := take(options, "family", "trials", "exposure")):
+        raise br.InputError(f"The article's model is Gaussian. Leave out --model or --{next(iter(others))}.")
     options["paired"] = not options.pop("unpaired", False)
     fit = br.two_group_series(table, **options) if "model" in options else br.series(table, **options)
+    if scale:
+        fit = fit.on_scale(scale)
     if groups:
         fit = fit.contrast(*groups)
     summary = fit.summary(**asked).reset_index()

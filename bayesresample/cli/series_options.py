@@ -42,6 +42,16 @@ def add_series_commands(commands: Any) -> tuple[argparse.ArgumentParser, argpars
         "--adjust", metavar="TERMS", help='covariates, such as "age + site"; run as Python code'
     )
     series.add_argument("--contrast", nargs=2, metavar=("A", "B"), help="report only group A against group B")
+    series.add_argument(
+        "--family",
+        choices=["gaussian", "student", "binomial", "poisson", "negative_binomial"],
+        help="student allows for outliers, binomial is for yes or no, and the last two are for counts",
+    )
+    series.add_argument("--trials", metavar="COLUMN", help="of which --value counts the successes")
+    series.add_argument("--exposure", metavar="COLUMN", help="the time or size over which a count was taken")
+    series.add_argument(
+        "--scale", choices=["difference", "ratio", "odds ratio"], help="on which events are compared"
+    )
     series.add_argument("--log", action="store_true", help="model the logarithm, and report ratios")
     series.add_argument("--time-step", metavar="STEP", help="round the times to it, such as 0.5 or 7D")
     demo = add_command(commands, "demo", "Fit the article's model to its data.", "--report demo.html")

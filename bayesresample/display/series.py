@@ -28,7 +28,9 @@ class Captions:
 
     time: str
     value: str
+    quantity: str
     level: float
+    is_log: bool  # whether the values are best seen as logarithms
     is_ratio: bool
     warning: str | None
 
@@ -120,12 +122,12 @@ def _draw_difference(axes: Axes, x: np.ndarray, table: pd.DataFrame, captions: C
             )
     axes.plot(x, table[["band_low", "band_high"]], color=style.BLUE, linewidth=0.5, zorder=4)
     axes.axhline(float(captions.is_ratio), color=style.GREY, linewidth=0.8, linestyle="--", zorder=4)
-    axes.set_ylabel(f"{'Ratio of' if captions.is_ratio else 'Difference in'} {captions.value}")
+    axes.set_ylabel(captions.quantity)
     return entries
 
 
-def _log_axis(axes: Axes, captions: Captions) -> None:
-    if captions.is_ratio:
+def _log_axis(axes: Axes, wanted: bool) -> None:
+    if wanted:
         axes.set_yscale("log")
         low, high = axes.get_ylim()
         axes.yaxis.set_major_locator(
@@ -161,7 +163,7 @@ def series_figure(groups: Sequence[GroupCurve], panels: Sequence[Panel], caption
         title = f"Data and fitted curves, with {percent(captions.level)} credible intervals"
         _draw_groups(above, x, groups, title)
         above.set_ylabel(captions.value)
-        _log_axis(above, captions)
+        _log_axis(above, captions.is_log)
         entries: dict[str, Any] = {}
         below: list[Axes] = []
         for k, panel in enumerate(panels):
@@ -178,13 +180,17 @@ def series_figure(groups: Sequence[GroupCurve], panels: Sequence[Panel], caption
             below[k].set_xlim(above.get_xlim())
             below[k].set_title(textwrap.fill(panel.direction, 78 // columns))
         for axes in below:
-            _log_axis(axes, captions)
+            _log_axis(axes, captions.is_ratio)
         _legend_below(figure, entries, remark, len(entries))
     return figure
 
 
 def predictive_figure(
-    times: pd.Index, groups: Sequence[GroupCurve], residuals: Sequence[GroupCurve], captions: Captions
+    times: pd.Index,
+    groups: Sequence[GroupCurve],
+    residuals: Sequence[GroupCurve],
+    captions: Captions,
+    what: str,
 ) -> Figure:
     """The data inside the range that the model predicts, and their standardised residuals by time."""
     with style.new_figure(2, figsize=(7, 6.4), warning=captions.warning) as (figure, (above, below)):
@@ -198,11 +204,11 @@ def predictive_figure(
             above,
             x,
             groups,
-            f"{level} predictive intervals for a new row hold {inside.mean():.0%} of the data",
+            f"{level} predictive intervals for {what} hold {inside.mean():.0%} of the data",
         )
         _draw_groups(below, x, residuals, "Residuals, with their mean and the range expected of that mean")
         above.set_ylabel(captions.value)
-        _log_axis(above, captions)
+        _log_axis(above, captions.is_log)
         below.set_ylabel("Residual, in predicted SDs")
     return figure
 
@@ -254,7 +260,7 @@ def comparison_figure(panels: Sequence[Panel], captions: Captions) -> Figure:
             seen = panel.table["pvalue"].notna().to_numpy()
             fine = min(1, 60 / max(seen.sum(), 1)) ** 0.5
             entries |= _draw_bootstrap(of_bands, x[seen], panel.table[seen], percent(captions.level), fine)
-            _log_axis(of_bands, captions)
+            _log_axis(of_bands, captions.is_ratio)
             of_bands.set_title(panel.direction)
             _draw_pvalues(of_test, x[seen], panel.table["pvalue"][seen], captions.level, fine)
             of_test.set_xlim(of_bands.get_xlim())

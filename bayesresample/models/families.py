@@ -26,10 +26,16 @@ class Family(ABC):
     is_linear: ClassVar[bool] = False  # least squares fits it
     is_count: ClassVar[bool] = False
     has_trials: ClassVar[bool] = False
+    df: ClassVar[float] = np.inf  # of the noise
 
     @property
     def label(self) -> str:
         return self.name.replace("_", " ")
+
+    @property
+    def has_events(self) -> bool:
+        """Whether the outcome counts events, with trials or without."""
+        return self.is_count or self.has_trials
 
     @property
     def overdispersed(self) -> "Family | None":
@@ -125,6 +131,31 @@ class Gaussian(Family):
         self, mean: np.ndarray, weights: np.ndarray, scale: Any, rng: np.random.Generator
     ) -> np.ndarray:
         return mean + scale / np.sqrt(_positive(weights)) * rng.standard_normal(mean.shape)
+
+
+class Student(Gaussian):
+    """Noise with outliers. Given a precision from a gamma distribution, a row is Gaussian."""
+
+    name, is_linear, df = "student", False, 4.0
+
+    def __reduce__(self) -> Any:
+        return "STUDENT"
+
+    def working(
+        self, y: np.ndarray, weights: np.ndarray, eta: np.ndarray, scale: Any
+    ) -> tuple[np.ndarray, np.ndarray]:
+        precision = weights * (self.df + 1) / (self.df + weights * ((y - eta) / scale) ** 2)
+        return precision * (y - eta), precision
+
+    def log_likelihood(self, y: np.ndarray, weights: np.ndarray, eta: np.ndarray, scale: Any) -> np.ndarray:
+        variance = self.df * scale**2 / weights
+        tail = (self.df + 1) * np.log1p((y - eta) ** 2 / variance)
+        return -(tail + np.log(variance)) / 2 - special.betaln(0.5, self.df / 2)
+
+    def simulate(
+        self, mean: np.ndarray, weights: np.ndarray, scale: Any, rng: np.random.Generator
+    ) -> np.ndarray:
+        return mean + scale / np.sqrt(weights) * rng.standard_t(self.df, mean.shape)
 
 
 class Binomial(Family):
@@ -266,6 +297,8 @@ class NegativeBinomial(_Count):
 
 GAUSSIAN, BINOMIAL, POISSON, NEGATIVE_BINOMIAL = Gaussian(), Binomial(), Poisson(), NegativeBinomial()
 FAMILIES = {family.name: family for family in (GAUSSIAN, BINOMIAL, POISSON, NEGATIVE_BINOMIAL)}
+STUDENT = Student()
+SERIES_FAMILIES = FAMILIES | {STUDENT.name: STUDENT}
 
 
 def family_named(name: str) -> Family:

@@ -131,6 +131,7 @@ def _methods(fit: SeriesFit, check: SeriesComparison, unit: str) -> str:
     sentences = [
         f"We estimated the {_quantity(fit)} ({data.compared(fit.pairs)}) with a state-space "
         f"model{' of the logarithms' * data.log}, in which {_CURVES[fit.model]}.",
+        finding.family_told(data),
         "Each subject adds a curve of its own." * (is_general and data.subject is not None),
         "Part of that curve is shared by all the groups in which the subject was seen." * bool(data.n_paired),
         "The spread may change over time and differ between the groups." * is_general,

@@ -1,6 +1,7 @@
 """Draws of the curves between the times of the grid, from each component's law given its neighbours."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,7 +68,7 @@ class _Gap:
     share: float
     rng: np.random.Generator
 
-    def along(self, values: np.ndarray) -> float:
+    def along(self, values: np.ndarray) -> Any:
         return values[self.before] + self.share * (values[self.before + 1] - values[self.before])
 
     @property
@@ -101,9 +102,8 @@ class _Gap:
 def _of_general_model(gap: _Gap, parts: Draws) -> np.ndarray:
     draws, unit = gap.draws, gap.model.unit
     jumps, drift = parts["jumps"], parts["drift"]
-    shared = gap.smooth(
-        draws["trend"] - unit * (jumps[:, 0] + drift[:, 0]).astype(float), draws["sigma_trend"]
-    )
+    of_reference = sum(part[:, 0].astype(float) for part in parts.values())
+    shared = gap.smooth(draws["trend"] - unit * of_reference, draws["sigma_trend"])
     own = np.zeros((jumps.shape[1], len(shared)))
     sigma, past_baseline = draws["sigma_difference"] / unit / 2, gap.before + 1 - gap.model.data.n_equal
     for group in range(len(own) if past_baseline >= 0 else 0):
@@ -111,6 +111,8 @@ def _of_general_model(gap: _Gap, parts: Draws) -> np.ndarray:
             own[group] = gap.jumps(jumps[:, group], sigma) + gap.drift(drift[:, group])
         else:  # The groups part somewhere in this gap, by the sum of the two.
             own[group] = gap.jumps(jumps[:, group] + drift[:, group], sigma)
+    if "lift" in parts:
+        own += gap.along(parts["lift"].T)
     return np.vstack([shared + unit * own[0], unit * (own[1:] - own[0])])
 
 

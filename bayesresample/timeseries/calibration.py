@@ -15,10 +15,10 @@ from bayesresample.display.text import percent
 from bayesresample.errors import InputError, ModelWarning, warn
 from bayesresample.timeseries import bands
 from bayesresample.timeseries.data import SeriesData
-from bayesresample.timeseries.gibbs.engine import attempts
 from bayesresample.timeseries.labellings import Labellings
 from bayesresample.timeseries.model import SeriesModel
 from bayesresample.timeseries.runs import Run
+from bayesresample.timeseries.sampling import attempts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -87,7 +87,7 @@ def relabelled(data: SeriesData, rng: np.random.Generator) -> SeriesData:
 
 def _alarms(model: SeriesModel, level: float, rng: np.random.Generator) -> list[bool]:
     """Whether the simultaneous band, and then the pointwise intervals, find a difference."""
-    curves = next(attempts(model, Run(seed=int(rng.integers(2**48)), chains=2))).curves
+    curves = next(attempts(model, "gibbs", Run(seed=int(rng.integers(2**48)), chains=2))).curves
     differences = list(curves.reshape(-1, *model.data.shape)[:, 1:, model.data.n_equal :].swapaxes(0, 1))
     pointwise = np.hstack([bands.limits(level, own)[1:] for own in differences])
     return [
@@ -107,7 +107,9 @@ def calibrate(
 ) -> Calibration:
     """Halve the groups in turn. With no ``groups``, take out the ``fitted`` differences and relabel pairs."""
     data, unit = model.data, f"{model.data.unit_name}s"
-    if groups is None:
+    if groups is None and data.family.has_events:
+        split = f"the groups within {unit}"
+    elif groups is None:
         data = replace(data, value=data.value - (fitted - fitted[0])[data.group, data.position])
         split = f"the groups within {unit}, less the fitted differences"
     elif groups := [group for group in groups if data.n_subjects[group] >= _LEAST_SUBJECTS]:
@@ -131,7 +133,6 @@ def calibrate(
             f"The band finds a difference in {rate:.0%} of splits where there is none, so trust its "
             "windows less."
         )
-        notes.append(
-            warn(doubt + " Try log=True, and look at fit.compare() and fit.plot('predictive').", ModelWarning)
-        )
+        remedy = " Look at fit.compare() and fit.plot('predictive'), and try another family or log=True."
+        notes.append(warn(doubt + remedy, ModelWarning))
     return Calibration(pd.DataFrame(found, columns=["simultaneous", "pointwise"]), level, seed, split, notes)

@@ -12,7 +12,7 @@ from bayesresample.core.inference_data import check_pointwise
 from bayesresample.core.variables import Variable
 from bayesresample.errors import ModelWarning, warn
 from bayesresample.timeseries.data import SeriesData
-from bayesresample.timeseries.gibbs.consequences import Consequences
+from bayesresample.timeseries.gibbs.mixed_consequences import consequences
 from bayesresample.timeseries.model import SeriesModel
 from bayesresample.timeseries.variables import Draws
 
@@ -23,7 +23,7 @@ def _log_likelihoods(model: SeriesModel, draws: Draws) -> np.ndarray:
     """The density is that of the values as given, so that LOO can compare a fit of them with one of logs."""
     data = model.data
     jacobian = np.bincount(data.unit, -np.log(model.unit) - data.value * data.log)
-    return Consequences(model, draws).log_likelihoods() + jacobian
+    return consequences(model, draws).log_likelihoods() + jacobian
 
 
 def _log_priors(model: SeriesModel, draws: Draws, parts: Draws) -> dict[str, np.ndarray]:
@@ -69,7 +69,7 @@ def arviz_groups(
         },
         "log_prior": lambda: {name: by_chain(own) for name, own in _log_priors(model, draws, parts).items()},
         "posterior_predictive": lambda: {
-            "value": by_chain(model.origin + model.unit * Consequences(model, draws).new_rows(rng), "row")
+            "value": by_chain(model.origin + model.unit * consequences(model, draws).new_rows(rng), "row")
         },
     }
     return {name: makers[name]() for name in names}

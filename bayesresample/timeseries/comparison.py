@@ -17,6 +17,7 @@ from bayesresample.resampling.significance.pvalues import count_tails, max_t
 from bayesresample.timeseries import bands
 from bayesresample.timeseries.data import Contrast, SeriesData
 from bayesresample.timeseries.labellings import Labellings
+from bayesresample.timeseries.ratios import TwoMeans, ratio_limit
 from bayesresample.timeseries.raw_means import Tracks
 from bayesresample.timeseries.replicates import Bootstrap, Relabelling
 from bayesresample.timeseries.verdict import weigh
@@ -90,9 +91,10 @@ def _blocks(total: int, tracks: Tracks, n_columns: int) -> list[slice]:
     return spans(total, max(_VALUES_PER_BLOCK // max(len(tracks.unit), n_columns), 16))
 
 
-def _bootstrap_limits(
+def _reaches(
     boot: Bootstrap, used: np.ndarray, total: int, level: float, seed: int, runner: Runner
 ) -> dict[str, np.ndarray]:
+    """How many standard errors each limit lies from the estimate."""
     n_units = len(boot.tracks.data.seen_in)
 
     def sizes_of(block: slice) -> np.ndarray:
@@ -104,8 +106,17 @@ def _bootstrap_limits(
     # A few subjects cannot show their own tails, so no limit is nearer than Student's.
     own = np.maximum(bands.quantiles([level], sizes)[0], special.stdtrit(boot.df[used], (1 + level) / 2))
     widest = np.maximum(np.quantile(sizes.max(axis=1), level), own)
-    reaches = {"estimate": 0, "low": -own, "high": own, "band_low": -widest, "band_high": widest}
-    return {name: boot.estimate[used] + reach * boot.error[used] for name, reach in reaches.items()}
+    return {"estimate": 0 * own, "low": -own, "high": own, "band_low": -widest, "band_high": widest}
+
+
+def _limit(boot: Bootstrap, contrasts: Sequence[Contrast], used: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    data = boot.tracks.data
+    unit = data.standardisation()[1]
+    if not (data.family.has_events and data.is_ratio):
+        return data.as_given(unit * (boot.estimate[used] + reach * boot.error[used]))
+    means, variances = unit * (boot.fit.means + boot.tracks.level), unit**2 * np.array(boot.mean_variances)
+    sides = [own[groups].ravel()[used] for own in (means, variances) for groups in np.transpose(contrasts)]
+    return ratio_limit(data, TwoMeans._make([*sides, unit * boot.error[used]]), reach)
 
 
 def _pvalues(test: Relabelling, labellings: Labellings, used: np.ndarray, runner: Runner) -> np.ndarray:
@@ -143,8 +154,9 @@ def frequentist_table(
         raise InputError(
             "Resampling needs 2 or more subjects in each group, and times at which both groups are seen."
         )
-    limits = pd.DataFrame(_bootstrap_limits(boot, used, total, level, seed, runner), np.flatnonzero(used))
-    table = data.as_given(limits * data.standardisation()[1]).add_prefix("bootstrap_")
+    reaches = _reaches(boot, used, total, level, seed, runner)
+    limits = {f"bootstrap_{name}": _limit(boot, contrasts, used, reach) for name, reach in reaches.items()}
+    table = pd.DataFrame(limits, np.flatnonzero(used))
     labellings = Labellings(data, total, seed)
     table["pvalue"] = _pvalues(Relabelling(tracks, contrasts), labellings, used, runner)
     return table.reindex(range(len(used))), labellings.exact

@@ -1,6 +1,6 @@
-"""From a long table to the rows that the model sees."""
+"""The rows that the model sees."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,15 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesresample.core.checks import listing
-from bayesresample.core.columns import as_groups, as_numbers, find_column, first_offender
-from bayesresample.core.frames import as_pandas, notes_of
-from bayesresample.core.times import as_times
-from bayesresample.errors import InputError, ReliabilityWarning, warn
-from bayesresample.tables.labels import from_first_rows
-from bayesresample.timeseries.grid import Grid, like_grid, make_grid, rounded, time_labels, usual_step
+from bayesresample.models.families import BINOMIAL, GAUSSIAN, POISSON, Family
+from bayesresample.timeseries.grid import Grid, time_labels
+from bayesresample.timeseries.outcomes import size_role
 
-MOST_GROUPS = 50
+# Groups are compared by subtracting their means under the link of one of these families.
+LINKS: Mapping[str, Family] = {"difference": GAUSSIAN, "ratio": POISSON, "odds ratio": BINOMIAL}
 # Two groups' codes. The second is subtracted from the first.
 Contrast = tuple[int, int]
 
@@ -31,8 +28,10 @@ class SeriesData:
         The times at which the curves are estimated.
     position, group, subject
         Of each row: its place in the grid, and codes from 0. Group 0 is the reference.
-    value
-        Of each row, or its logarithm if ``log``.
+    value, size
+        Of each row, or its logarithm if ``log``. Events are divided by ``size``, their trials or exposure.
+    family, scale
+        The law of the values, and how groups are compared, if not in the family's own way.
     covariates
         A column for each term of ``adjust``, less that of the average subject at the row's time.
     split_terms
@@ -55,6 +54,9 @@ class SeriesData:
     names: Mapping[str, str]
     n_missing: int
     n_equal: int = 0
+    family: Family = GAUSSIAN
+    size: np.ndarray | None = None
+    scale: str | None = None
     covariates: Mapping[str, np.ndarray] = field(default_factory=dict)
     split_terms: Sequence[int] = ()
 
@@ -91,6 +93,11 @@ class SeriesData:
         return self.group * self.shape[1] + self.position
 
     @property
+    def own_cell(self) -> np.ndarray:
+        """A code for each row's track and time."""
+        return np.unique(self.track * self.shape[1] + self.position, return_inverse=True)[1]
+
+    @property
     def n_subjects(self) -> np.ndarray:
         """The units of each group."""
         return self.seen_in.sum(axis=0)
@@ -116,9 +123,50 @@ class SeriesData:
         return np.where(np.ptp(self.x, axis=0) > 0, self.x.std(axis=0), 1)
 
     @property
+    def sizes(self) -> np.ndarray:
+        """Each row's trials or exposure, or one."""
+        return np.ones(len(self.value)) if self.size is None else self.size
+
+    @property
+    def events(self) -> np.ndarray:
+        """Each row's count."""
+        return np.round(self.value * self.sizes)
+
+    @property
+    def outcomes(self) -> np.ndarray:
+        """The rows in the units of the curves."""
+        return np.exp(self.value) if self.log else self.value
+
+    @property
+    def own_scale(self) -> str:
+        """How the model compares groups."""
+        if self.family.has_trials:
+            return "odds ratio"
+        return "ratio" if self.log or self.family.is_count else "difference"
+
+    @property
+    def effect(self) -> str:
+        """How the answers compare groups: ``"difference"``, ``"ratio"`` or ``"odds ratio"``."""
+        return self.scale or self.own_scale
+
+    @property
+    def is_ratio(self) -> bool:
+        """Whether equal groups give one, and not zero."""
+        return self.effect != "difference"
+
+    @property
+    def outcome_name(self) -> str:
+        """What the curves are the means of."""
+        name = self.names["value"]
+        if self.family.has_trials:
+            return f"probability of {name}"
+        return f"{name} per {self.names['exposure']}" if "exposure" in self.names else name
+
+    @property
     def quantity(self) -> str:
         """What is estimated, as the start of a sentence."""
-        return f"{'Ratio of' if self.log else 'Difference in'} {self.names['value']}"
+        name = self.names["value"] if self.effect == "odds ratio" else self.outcome_name
+        return f"{self.effect.capitalize()} {'of' if self.is_ratio else 'in'} {name}"
 
     @property
     def baseline(self) -> str | None:
@@ -131,11 +179,11 @@ class SeriesData:
 
     def contrast_name(self, contrast: Contrast) -> str:
         """Such as ``"2 - 1"``, or ``"2 / 1"`` for a ratio."""
-        return (" / " if self.log else " - ").join(self.labels[group] for group in contrast)
+        return (" / " if self.is_ratio else " - ").join(self.labels[group] for group in contrast)
 
     def direction(self, contrast: Contrast) -> str:
         """The same with the column's name, such as ``"diet 2 - diet 1"``."""
-        return (" / " if self.log else " - ").join(map(self.group_name, contrast))
+        return (" / " if self.is_ratio else " - ").join(map(self.group_name, contrast))
 
     def compared(self, contrasts: Sequence[Contrast]) -> str:
         """The direction of one contrast, or what several have in common."""
@@ -144,8 +192,12 @@ class SeriesData:
         return f"each {self.names['group']} against {self.group_name(contrasts[0][1])}"
 
     def as_given(self, values: Any) -> Any:
-        """Back from the model's scale: on the log scale a difference becomes a ratio."""
-        return np.exp(values) if self.log else values
+        """A difference of two curves as it is reported. That of logarithms becomes a ratio."""
+        return np.exp(values) if self.is_ratio else values
+
+    def as_outcome(self, curve: np.ndarray) -> np.ndarray:
+        """A curve in the outcome's units."""
+        return LINKS[self.effect].inverse_link(curve)
 
     def cell_sums(self, weights: np.ndarray | None = None) -> np.ndarray:
         """Sums over the rows, shaped (group, time). Without weights, counts."""
@@ -169,6 +221,7 @@ class SeriesData:
             group=self.group[rows],
             subject=None if self.subject is None else np.unique(self.subject[rows], return_inverse=True)[1],
             value=self.value[rows],
+            size=None if self.size is None else self.size[rows],
             covariates={term: column[rows] for term, column in self.covariates.items()},
         )
 
@@ -185,181 +238,7 @@ class SeriesData:
             "time": self.grid.times[self.position],
             "group": pd.Categorical.from_codes(self.group, self.labels),
             "subject": self.subject,
-            "value": self.as_given(self.value),
+            "value": self.events if self.family.has_events else self.outcomes,
+            size_role(self.family): self.size,
         }
-        return pd.DataFrame({self.names[role]: own for role, own in columns.items() if own is not None})
-
-
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """The data, with what only the table can tell."""
-
-    data: SeriesData
-    row_names: pd.Index
-    notes: Sequence[str]
-
-
-def prepare(
-    table: Any,
-    *,
-    time: Hashable,
-    value: Hashable,
-    group: Hashable,
-    subject: Hashable | None = None,
-    reference: Any = None,
-    paired: bool = True,
-    baseline: Any = None,
-    adjust: str | None = None,
-    log: bool = False,
-    time_step: Any = None,
-) -> Prepared:
-    table = _as_table(table)
-    names = {"time": time, "value": value, "group": group} | ({} if subject is None else {"subject": subject})
-    columns = {argument: find_column(table, name, argument) for argument, name in names.items()}
-    if len(set(names.values())) < len(names):
-        raise InputError(f"{', '.join(names)} must be different columns, not {listing(names.values())}.")
-    filled_in = _fill_in_groups(columns)
-    values = _values(columns["value"], log)
-    times = as_times(columns["time"])
-    codes, labels = as_groups(columns["group"], reference)
-    ids = (
-        np.zeros(len(table), dtype=int) if subject is None else pd.factorize(columns["subject"], sort=True)[0]
-    )
-    # A row without a value still shows that its time belongs to the series.
-    placed = (codes >= 0) & times.notna()
-    complete = placed & (ids >= 0) & ~np.isnan(values)
-    if adjust is not None:
-        from bayesresample.timeseries import covariates
-
-        terms = covariates.read_terms(adjust, table, names)
-        complete &= table[terms.columns].notna().all(axis=1).to_numpy()
-    _check_rows(values[complete], codes[complete], labels, names)
-    subjects = np.unique((ids if paired else codes * (ids.max() + 1) + ids)[complete], return_inverse=True)[1]
-
-    if time_step is None and subject is not None:
-        time_step = usual_step(times[complete], subjects)
-    grid, positions, notes = _on_grid(times[placed], complete[placed], time_step, time)
-    data = SeriesData(
-        grid=grid,
-        position=positions,
-        group=codes[complete],
-        subject=None if subject is None else subjects,
-        value=values[complete],
-        log=bool(log),
-        labels=tuple(map(str, labels)),
-        names={argument: str(name) for argument, name in names.items()},
-        n_missing=int(len(table) - complete.sum()),
-        n_equal=0 if baseline is None else _count_equal(baseline, grid, times[complete], positions),
-    )
-    if adjust is not None:
-        data, dropped = covariates.with_covariates(terms, table[complete], data, time)
-        data = replace(data, names={**data.names, "adjust": adjust})
-        notes += dropped
-    order = np.lexsort((data.value, data.group, subjects, positions))
-    return Prepared(
-        data.take(order),
-        table.index[complete][order],
-        [*notes_of(table), *filled_in, *notes, *_pairing(data)],
-    )
-
-
-def _as_table(table: Any) -> pd.DataFrame:
-    table = pd.DataFrame(table) if isinstance(table, Mapping) else as_pandas(table)
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(
-            f"data must be a DataFrame with one row per measurement, not a {type(table).__name__}."
-        )
-    if len(table) == 0:
-        raise InputError("The table is empty. It needs one row per measurement.")
-    return table
-
-
-def _fill_in_groups(columns: dict[str, pd.Series]) -> list[str]:
-    """People often note a subject's group only once."""
-    group, subject = columns["group"], columns.get("subject")
-    if subject is None or (filled := from_first_rows(group, subject)) is None:
-        return []
-    columns["group"] = filled
-    note = f"{group.name!r} is given on the first row of each {subject.name!r}, and was copied to the rest."
-    return [warn(note, ReliabilityWarning)]
-
-
-def _values(column: pd.Series, log: bool) -> np.ndarray:
-    values = as_numbers(column)
-    if log and (values <= 0).any():
-        raise InputError(
-            f"log=True needs positive values, but {column.name!r} has {first_offender(column, values <= 0)}."
-        )
-    return np.log(values) if log else values
-
-
-def _check_rows(values: np.ndarray, codes: np.ndarray, labels: list[Any], names: Mapping[str, Any]) -> None:
-    if len(codes) == 0:
-        raise InputError(
-            f"No row is complete: each lacks one of {listing(names.values())}, or a covariate. Check the "
-            "columns."
-        )
-    if len(labels) == 1:
-        raise InputError(
-            f"{names['group']!r} has only one group ({listing(labels)}). Add the rows of another."
-        )
-    if len(labels) > MOST_GROUPS:
-        raise InputError(
-            f"{names['group']!r} has {len(labels):,} groups, and the limit is {MOST_GROUPS}. If they are "
-            "IDs, pass the column as subject=."
-        )
-    if (empty := np.bincount(codes, minlength=len(labels)) == 0).any():
-        raise InputError(
-            f"Group {labels[empty.argmax()]!r} has no row with a time and a value. Leave it out, or "
-            "fill it in."
-        )
-    if np.ptp(values) == 0:
-        raise InputError(f"{names['value']!r} is constant. Choose a column that varies.")
-
-
-def _on_grid(
-    times: pd.Index, kept: np.ndarray, step: Any, name: Hashable
-) -> tuple[Grid, np.ndarray, list[str]]:
-    """The grid, the positions of the kept rows in it, and any notes."""
-    notes = []
-    if step is not None and step != 0:
-        exact = times.nunique()
-        times, told = rounded(times, step)
-        notes.append(
-            f"The {exact:,} different times were rounded to a grid with a step of {told}. time_step= sets it."
-        )
-    if (n_times := times[kept].nunique()) < 3:
-        raise InputError(
-            f"{name!r} has values at only {n_times} of its times. A series needs at least 3 times."
-        )
-    grid, positions = make_grid(times, name)
-    return grid, positions[kept], [*notes, *filter(None, [grid.note])]
-
-
-def _count_equal(baseline: Any, grid: Grid, times: pd.Index, positions: np.ndarray) -> int:
-    if isinstance(baseline, bool) or np.ndim(baseline):
-        raise InputError(
-            f"baseline={baseline!r} must be one time, the last at which the groups are known to be equal, "
-            f"such as {time_labels(grid.times[:1])[0]}."
-        )
-    last = like_grid(grid.times, baseline)[0]
-    if not (is_before := times <= last).any():
-        raise InputError(
-            f"baseline={baseline!r} is before the first value, at {times.min()}. To adjust for a baseline "
-            "that is in a column of its own, name that column in adjust=."
-        )
-    # Rounding may have moved a row that was at the baseline to just after it.
-    n_equal = max(int(np.sum(grid.times <= last)), int(positions[is_before].max()) + 1)
-    if n_equal > positions.max():
-        raise InputError(f"baseline={baseline!r} leaves no later time at which the groups could differ.")
-    return n_equal
-
-
-def _pairing(data: SeriesData) -> list[str]:
-    if not data.n_paired:
-        return []
-    return [
-        f"{data.n_paired:,} of the {len(data.seen_in):,} IDs in {data.names['subject']!r} occur in more than "
-        "one group. Each is taken for one subject, who is compared with itself. If the IDs merely restart in "
-        "each group, pass paired=False."
-    ]
+        return pd.DataFrame({self.names[role]: own for role, own in columns.items() if role in self.names})

@@ -12,7 +12,7 @@ from bayesresample.timeseries import variables
 from bayesresample.timeseries.data import SeriesData
 from bayesresample.timeseries.grid import time_labels
 from bayesresample.timeseries.model import NOISE_FLOOR, SeriesModel
-from bayesresample.timeseries.raw_means import Tracks
+from bayesresample.timeseries.raw_means import Adjustment, Tracks
 from bayesresample.timeseries.replicates import Bootstrap
 from bayesresample.timeseries.variables import Draws
 
@@ -22,7 +22,7 @@ _NEEDLESS_DOUBT = 0.01
 
 def _too_little(model: SeriesModel, draws: Draws) -> list[str]:
     data, doubts = model.data, []
-    if np.median(draws["sigma_obs"]) < 3 * NOISE_FLOOR * model.unit:
+    if not data.family.has_events and np.median(draws["sigma_obs"]) < 3 * NOISE_FLOOR * model.unit:
         doubts.append(
             "The curves fit the values to a millionth of their SD, the least noise that the model allows, "
             "so the intervals may be too wide. If a known trend dwarfs the noise, subtract it first."
@@ -41,9 +41,20 @@ def _too_little(model: SeriesModel, draws: Draws) -> list[str]:
     return doubts
 
 
+def _gaps_from_shares(data: SeriesData, point: Draws) -> np.ndarray:
+    """Raw means are a fair check of events only at the times when nobody is missing."""
+    tracks = Tracks.of(replace(data, n_equal=0))
+    raw = Adjustment(tracks, tracks.group)
+    fitted = data.family.inverse_link(variables.means(point)[0]) / data.standardisation()[1]
+    is_fair = raw.counts > 0 if data.subject is None else raw.counts == data.n_subjects[:, None]
+    return np.where(is_fair.all(axis=0), raw.means - fitted, 0)
+
+
 def _mean_residuals(model: SeriesModel, draws: Draws) -> np.ndarray:
     """By group and time, in SDs of the data."""
     data, point = model.data, {name: own.mean(axis=0, keepdims=True) for name, own in draws.items()}
+    if data.family.has_events:
+        return _gaps_from_shares(data, point)
     if data.subject is not None:
         from bayesresample.timeseries.gibbs.consequences import Consequences
 
@@ -78,15 +89,17 @@ def _outliers(model: SeriesModel, row_names: pd.Index) -> list[str]:
         return []
     times = time_labels(data.grid.times[data.position[rows[:3]]])
     told = [
-        f"{data.as_given(data.value[row]):.6g} at row {row_names[row]} ({data.names['time']} {time})"
+        f"{data.outcomes[row]:.6g} at row {row_names[row]} ({data.names['time']} {time})"
         for row, time in zip(rows, times, strict=False)
     ]
     more = f", and {len(rows) - len(told):,} more" * (len(rows) > len(told))
     effect = (
         "The article's model has one noise SD, so each can look like a brief difference."
         if model.name == "article"
-        else "The rows of their groups at those times count for less."
+        else 'The rows of their groups at those times count for less. With family="student", only they do.'
     )
+    if np.isfinite(data.family.df):
+        effect = "They count for little."
     return [f"{data.names['value']!r} has gross outliers: {', '.join(told)}{more}. Check them. {effect}"]
 
 
@@ -95,4 +108,7 @@ def doubts(model: SeriesModel, draws: Draws, row_names: pd.Index, converged: boo
     if too_little := _too_little(model, draws):
         return [warn(doubt, DegenerateWarning) for doubt in too_little]
     strays = _strays(model.data, _mean_residuals(model, draws)) if converged else []
-    return [warn(doubt, ModelWarning) for doubt in strays + _outliers(model, row_names)]
+    outliers = _outliers(model, row_names)
+    if np.isinf(model.data.family.df):
+        outliers = [warn(doubt, ModelWarning) for doubt in outliers]
+    return [*(warn(doubt, ModelWarning) for doubt in strays), *outliers]

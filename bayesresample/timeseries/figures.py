@@ -5,24 +5,42 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy import special
 
 from bayesresample.core.scores import normal_score
 from bayesresample.display import series as drawing
+from bayesresample.models.families import GAUSSIAN
 from bayesresample.timeseries import bands, variables
+from bayesresample.timeseries.by_code import means_by
 from bayesresample.timeseries.data import Contrast, SeriesData
+from bayesresample.timeseries.gibbs.mixed_consequences import consequences
 from bayesresample.timeseries.model import SeriesModel
 from bayesresample.timeseries.tables import Window
 from bayesresample.timeseries.variables import Draws
 
-_MOST_PREDICTED = 5_000_000
+_MOST_PREDICTED, _FEWEST_SIMULATED = 5_000_000, 40
 
 
 def _captions(
     data: SeriesData, level: float, failure: str | None, adjusted: bool = False
 ) -> drawing.Captions:
     return drawing.Captions(
-        data.names["time"], data.names["value"] + ", adjusted" * adjusted, level, data.log, failure
+        time=data.names["time"],
+        value=data.outcome_name + ", adjusted" * adjusted,
+        quantity=data.quantity,
+        level=level,
+        is_log=data.log,
+        is_ratio=data.is_ratio,
+        warning=failure,
     )
+
+
+def _shown(data: SeriesData, values: np.ndarray) -> tuple[SeriesData, np.ndarray]:
+    """Single trials would make two lines of dots, so they are shown as each group's share at each time."""
+    if not data.family.has_trials or data.sizes.max() > 1:
+        return data, values
+    _, first_rows, cell = np.unique(data.cell, return_index=True, return_inverse=True)
+    return data.take(first_rows), means_by(cell, values.T).T
 
 
 def _group(
@@ -56,11 +74,12 @@ def fitted(
     windows: Sequence[Window],
     failure: str | None,
 ) -> Figure:
+    shown, values = _shown(data, data.outcomes)
     groups = [
         _group(
-            data,
+            shown,
             data.labels.index(label),
-            data.as_given(data.value),
+            values,
             own[["estimate", "low", "high"]].to_numpy().T,
             " (reference)" * (k == 0),
         )
@@ -73,7 +92,49 @@ def fitted(
 def compared(
     data: SeriesData, contrasts: Sequence[Contrast], table: pd.DataFrame, level: float, failure: str | None
 ) -> Figure:
+    if data.family.has_events and data.is_ratio:  # A group without events has a ratio of zero or infinity.
+        resampled = table.filter(like="bootstrap_").clip(
+            table["band_low"].min() / 4, table["band_high"].max() * 4
+        )
+        table = table.assign(**resampled)
     return drawing.comparison_figure(_panels(data, contrasts, table), _captions(data, level, failure))
+
+
+def _of_measurements(
+    model: SeriesModel, draws: Draws, level: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows less their covariates, the limits (3, group, time) of new ones, and the rows' residuals."""
+    data = model.data
+    draws = _thinned(draws, _MOST_PREDICTED // int(np.prod(data.shape)))
+    means, sds = variables.means(draws), model.unit * consequences(model, draws).row_sds()
+    values = data.value - data.x @ draws.get("coefficient", np.zeros((1, 0))).mean(axis=0)
+    # One normal score for each draw, at every time, keeps the edges of the band smooth.
+    predicted = means + sds * rng.standard_normal((len(sds), 1, 1))
+    limits = bands.limits(level, predicted.reshape(len(sds), -1)).reshape(3, *data.shape)
+    at_rows = data.group, data.position
+    residuals = (values - means.mean(axis=0)[at_rows]) / sds.mean(axis=0)[at_rows]
+    return data.as_outcome(values), data.as_outcome(limits), residuals
+
+
+def _by_simulation(
+    model: SeriesModel, draws: Draws, level: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The same from simulated rows. A residual is the normal score of its row's rank among those."""
+    data = model.data
+    draws = _thinned(draws, max(_MOST_PREDICTED // len(data.value), _FEWEST_SIMULATED))
+    new = model.origin + model.unit * consequences(model, draws).new_rows(rng)
+    below, tied = (np.sum(compare(new, data.value), axis=0) for compare in (np.less, np.equal))
+    residuals = special.ndtri((below + (tied + 1) * rng.uniform(0.001, 0.999, len(tied))) / (len(new) + 1))
+    shown, new = _shown(data, np.exp(new) if data.log else new)
+    limits = np.full((3, np.prod(data.shape)), np.nan)
+    for cell, rows in pd.Series(shown.cell).groupby(shown.cell).indices.items():
+        limits[:, cell] = np.quantile(new[:, rows], [0.5, (1 - level) / 2, (1 + level) / 2], method="nearest")
+    filled = pd.DataFrame(limits.reshape(-1, data.shape[1])).interpolate(axis=1, limit_area="inside")
+    return data.outcomes, filled.to_numpy().reshape(3, *data.shape), residuals
+
+
+def _thinned(draws: Draws, most: int) -> Draws:
+    return {name: own[:: 1 + len(own) // max(most, 1)] for name, own in draws.items()}
 
 
 def predictive(
@@ -84,27 +145,18 @@ def predictive(
     failure: str | None,
     rng: np.random.Generator,
 ) -> Figure:
-    from bayesresample.timeseries.gibbs.consequences import Consequences
-
-    data = model.data
-    stride = 1 + len(draws["trend"]) * np.prod(data.shape) // _MOST_PREDICTED
-    draws = {name: own[::stride] for name, own in draws.items()}
-    means, sds = variables.means(draws), model.unit * Consequences(model, draws).row_sds()
-    values = data.value - data.x @ draws.get("coefficient", np.zeros((1, 0))).mean(axis=0)
-    # One normal score for each draw, at every time, keeps the edges of the band smooth.
-    predicted = means + sds * rng.standard_normal((len(sds), 1, 1))
-    shown = [
-        _group(data, g, data.as_given(values), data.as_given(bands.limits(level, predicted[:, g])))
-        for g in groups
-    ]
-    at_rows = data.group, data.position
-    residuals = (values - means.mean(axis=0)[at_rows]) / sds.mean(axis=0)[at_rows]
+    data, is_gaussian = model.data, model.data.family is GAUSSIAN
+    values, limits, residuals = (_of_measurements if is_gaussian else _by_simulation)(
+        model, draws, level, rng
+    )
+    shown, values = _shown(data, values)
     counts = np.where(data.cell_sums() > 0, data.cell_sums(), np.nan)
     reach = normal_score((1 + level) / 2) / np.sqrt(counts)
-    limits = np.stack([data.cell_sums(residuals) / counts, -reach, reach], axis=1)
+    of_residuals = np.stack([data.cell_sums(residuals) / counts, -reach, reach], axis=1)
     return drawing.predictive_figure(
         data.grid.times,
-        shown,
-        [_group(data, g, residuals, limits[g]) for g in groups],
-        _captions(data, level, failure, bool(data.covariates)),
+        [_group(shown, g, values, limits[:, g]) for g in groups],
+        [_group(data, g, residuals, of_residuals[g]) for g in groups],
+        _captions(data, level, failure, is_gaussian and bool(data.covariates)),
+        "a new row" if shown is data else "a new group's share",
     )

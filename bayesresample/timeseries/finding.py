@@ -1,5 +1,6 @@
 """A fit's finding and its data, in words."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -37,7 +38,7 @@ def windows_told(
         told.append(
             f"{first} is {'higher' if window['sign'] > 0 else 'lower'} than {second} "
             f"{f'at {start}' if start == end else f'from {start} to {end}'}; the "
-            f"{'ratio' if data.log else 'difference'} reaches {estimate} at {labels[inside.index[peak]]} "
+            f"{data.effect} reaches {estimate} at {labels[inside.index[peak]]} "
             f"({percent(inside['level'].iloc[0])} interval {low} to {high})"
         )
     return told + [f"and in {len(windows) - len(told)} more windows"] * (len(windows) > len(told))
@@ -72,3 +73,14 @@ def checks_told(diagnostics: pd.DataFrame) -> str:
     """What is constant by construction, as a difference at the baseline is, has no diagnostics."""
     worst = worst_figures(diagnostics.dropna(subset="ess_bulk"))
     return f"{worst}, {diagnostics['divergences'].iloc[0]} divergences"
+
+
+def family_told(data: SeriesData) -> str:
+    """A sentence for a report's methods, or nothing for Gaussian rows."""
+    family = data.family
+    if not family.has_events:
+        return f"The noise was Student's t with {family.df:g} degrees of freedom." * math.isfinite(family.df)
+    return (
+        f"The outcome's family was {family.label}, the curves added up on the scale of the log"
+        f"{' odds' * family.has_trials}, and the results are averages over the population."
+    )

@@ -7,10 +7,11 @@ from bayesresample.core.checks import check_choice, check_count, listing
 from bayesresample.core.parallel import resolve_workers
 from bayesresample.core.seeds import Rng, resolve_seed
 from bayesresample.errors import ConvergenceWarning, InputError, warn
+from bayesresample.models.families import SERIES_FAMILIES
 from bayesresample.timeseries import sampling, variables
-from bayesresample.timeseries.data import Prepared, prepare
 from bayesresample.timeseries.doubts import doubts
-from bayesresample.timeseries.model import SeriesModel
+from bayesresample.timeseries.event_model import model_of
+from bayesresample.timeseries.preparing import Prepared, prepare
 from bayesresample.timeseries.priors import Priors, resolve_priors
 from bayesresample.timeseries.result import SeriesFit
 from bayesresample.timeseries.runs import DEFAULT_DRAWS, DEFAULT_WARMUP, Run
@@ -28,6 +29,8 @@ def series(
     baseline: Any = None,
     adjust: str | None = None,
     family: str = "gaussian",
+    trials: Hashable | None = None,
+    exposure: Hashable | None = None,
     log: bool = False,
     time_step: Any = None,
     engine: str = "auto",
@@ -65,7 +68,12 @@ def series(
     adjust
         Covariates, as the right side of a formula such as ``"age + site"``.
     family
-        The law of the noise, which is ``"gaussian"``.
+        ``"gaussian"``, or ``"student"`` for noise with outliers. ``"binomial"`` for 0 or 1, two categories or
+        successes, whose groups are compared by odds ratios. ``"negative_binomial"`` or ``"poisson"`` for
+        counts, whose groups are compared by rate ratios. The curves are averages over the subjects.
+    trials, exposure
+        A column, or one number: the trials of a binomial's successes, or the time or size over which a
+        count was taken.
     log
         Whether to model the logarithm of the values, and report ratios.
     time_step
@@ -102,12 +110,11 @@ def series(
        start  end  sign
     0      8   12     1
     """
-    check_choice("family", family, ("gaussian",))
+    law = SERIES_FAMILIES[check_choice("family", family, SERIES_FAMILIES)]
     run = _run(engine, draws, warmup, chains, rng, workers, progress)
     columns = {"time": time, "value": value, "group": group, "subject": subject, "reference": reference}
-    prepared = prepare(
-        data, **columns, paired=paired, baseline=baseline, adjust=adjust, log=log, time_step=time_step
-    )
+    design = {"paired": paired, "baseline": baseline, "adjust": adjust, "time_step": time_step}
+    prepared = prepare(data, **columns, **design, family=law, trials=trials, exposure=exposure, log=log)
     return _fit(prepared, "general", engine, priors, run)
 
 
@@ -204,7 +211,7 @@ def _run(
 
 def _fit(prepared: Prepared, name: str, engine: str, priors: Priors, run: Run) -> SeriesFit:
     data = prepared.data
-    model = SeriesModel(name, data, resolve_priors(priors, data, name))
+    model = model_of(name, data, resolve_priors(priors, data, name))
     posterior, remarks = sampling.draw(model, engine, run)
     if posterior.failure:
         posterior.notes.append(warn(posterior.failure, ConvergenceWarning))

@@ -38,6 +38,8 @@ WIDTHS = {
 # In mean gaps between times.
 LEAST_LENGTH = 1.5
 CENTRES = {"subject_length": float(np.log(0.35)), "noise_power": 0.7}
+# Of the negative binomial's logarithm: the mean, the SD of what the groups share, and that of each one's own.
+OVERDISPERSION_PRIOR = float(np.log(0.4)), 1.0, 0.25
 
 
 def _significant(numbers: float | np.ndarray) -> np.ndarray:
@@ -52,6 +54,31 @@ class SeriesModel:
     name: str
     data: SeriesData
     priors: Mapping[str, float]
+
+    @property
+    def has_noise(self) -> bool:
+        """Whether ``sigma_obs`` is a parameter."""
+        return True
+
+    @property
+    def has_spread(self) -> bool:
+        """Whether the subjects and the noise may vary more at some times and in some groups."""
+        return self.name != "article"
+
+    @property
+    def is_overdispersed(self) -> bool:
+        """Whether each group has a negative binomial's overdispersion."""
+        return self.data.family.is_count and self.data.family.scale_name is not None
+
+    @property
+    def n_alike(self) -> int:
+        """At how many of the first times the groups share one spread."""
+        return 0
+
+    @property
+    def rows_apart(self) -> bool:
+        """Whether independent rows cannot be summed into one cell for each group and time."""
+        return False
 
     @cached_property
     def unit(self) -> float:
@@ -143,7 +170,8 @@ class SeriesModel:
         data, counts = self.data, self.data.cell_sums()
         if self.name == "article":
             return np.full(data.shape, NOISE_FLOOR**2)
-        squares = data.cell_sums(np.bincount(self.spikes.rows, self.spikes.heights**2, len(self.values)))
+        heights = self.spikes.heights * np.isinf(data.family.df)  # Heavy tails allow for spikes already.
+        squares = data.cell_sums(np.bincount(self.spikes.rows, heights**2, len(self.values)))
         scatter, df = scatter_by(data.cell, self.values, counts.size)
         is_tied = ((df > 0) & (scatter < 1e-22)).reshape(data.shape)
         of_ties = max(self.rounding_variance, 1e-6 * self.usual_sd.max() ** 2)
@@ -155,6 +183,11 @@ class SeriesModel:
         if self.data.subject is None:
             return {}
         return {"subject": Owner.TRACK} | ({"shared": Owner.SUBJECT} if self.data.n_paired else {})
+
+    @property
+    def has_both(self) -> bool:
+        """Whether there are subjects' curves and noise, which share the jitter between them."""
+        return bool(self.owners) and self.has_noise
 
     @property
     def most_tracks(self) -> int:
@@ -213,16 +246,16 @@ class SeriesModel:
             of_subjects += [
                 replace(fixed("subject_length", Prior.LOG_NORMAL), least=self.least_length),
                 fixed("subject_warp", Prior.NORMAL),
-                fixed("noise_power", Prior.NORMAL),
+                *[fixed("noise_power", Prior.NORMAL)] * self.has_noise,
             ]
-        between_groups = ["group_scale", "group_tilt"] + ["noise_ratio"] * bool(self.owners)
+        between_groups = ["group_scale", "group_tilt"] * self.has_spread + ["noise_ratio"] * self.has_both
         return [
-            scale("sigma_obs"),
+            *map(scale, ["sigma_obs"] * self.has_noise),
             *of_subjects,
             *(fixed(name, Prior.STUDENT, len(self.data.labels) - 1) for name in between_groups),
             *(
                 Parameter(name, Prior.STUDENT, WIDTHS["spread"] * np.sqrt(gap))
-                for name, gap in zip(self.step_names, np.diff(self.clock[self.knots]), strict=True)
+                for name, gap in zip(self.step_names, np.diff(self.clock[self.knots]), strict=False)
             ),
             scale("sigma_difference"),
             *(Parameter(f"{part}_growth", Prior.PARETO, WIDTHS["drift_growth"]) for part in ("line", "wave")),
@@ -232,13 +265,13 @@ class SeriesModel:
     @property
     def step_names(self) -> list[str]:
         """Of the changes in the log spread from each knot to the next."""
-        return [f"spread_step[{k}]" for k in range(len(self.knots) - 1)]
+        return [f"spread_step[{k}]" for k in range(len(self.knots) - 1) if self.has_spread]
 
     @property
     def scalar_names(self) -> list[str]:
         """The parameters that a fit reports as they are. The others set the spread and the groups' scales."""
         names = [parameter.name for parameter in self.parameters if parameter.prior != Prior.STUDENT]
-        return [*SCALES, *(name for name in names if name not in SCALES)]
+        return [*(name for name in SCALES if name in names), *(name for name in names if name not in SCALES)]
 
     def check_noise_shows(self) -> int:
         """Rows that are tied within every cell prove that there is no noise, and no posterior exists.

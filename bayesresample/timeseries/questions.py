@@ -16,10 +16,10 @@ def size_that_matters(data: SeriesData, rope: Any) -> float:
     """A user's ``rope``, on the model's scale."""
     if rope is None:
         return 0.0
-    if not (isinstance(rope, numbers.Real) and data.log <= float(rope) < math.inf):
-        what = "a ratio from 1 up, such as 1.1" if data.log else "a size from 0 up, in the data's units"
+    if not (isinstance(rope, numbers.Real) and data.is_ratio <= float(rope) < math.inf):
+        what = "a ratio from 1 up, such as 1.1" if data.is_ratio else "a size from 0 up, in the data's units"
         raise InputError(f"rope={rope!r} must be {what}. It applies in both directions.")
-    return math.log(rope) if data.log else float(rope)
+    return math.log(rope) if data.is_ratio else float(rope)
 
 
 def period(times: pd.Index, start: Any, end: Any) -> slice:

@@ -18,6 +18,7 @@ class Tracks:
     data: SeriesData
     unit: np.ndarray  # of each track, in order
     group: np.ndarray
+    level: np.ndarray  # at each time, what the values are measured from
     track: np.ndarray  # of each mean
     time: np.ndarray
     value: np.ndarray
@@ -30,10 +31,11 @@ class Tracks:
         cells, cell = np.unique(data.track * data.shape[1] + data.position, return_inverse=True)
         track, time = np.divmod(cells, data.shape[1])
         columns = np.column_stack([(data.value - centre) / spread, data.x / data.x_units])
-        means, is_early = less_means(means_by(cell, columns), time), time < data.n_equal
+        means, is_early = means_by(cell, columns), time < data.n_equal
+        level, means = centre / spread + means_by(time, means[:, 0], data.shape[1]), less_means(means, time)
         at_baseline = means_by(track[is_early], means[is_early, 0], len(unit))[track]
         later = (own[~is_early] for own in (track, time, means[:, 0], means[:, 1:], at_baseline))
-        return cls(data, unit, group, *later)
+        return cls(data, unit, group, level, *later)
 
     def matrix(self, values: np.ndarray) -> Any:
         """A value for each mean, laid out (track, time). It is sparse if most are missing."""

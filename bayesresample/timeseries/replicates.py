@@ -128,6 +128,7 @@ class Bootstrap:
         seen = Terms(tracks, contrasts, fit.residuals, fit.variance).totals(tracks.group)
         self.estimate = np.concatenate([fit.means[a] - fit.means[b] for a, b in contrasts])
         self.error, self.df = seen.errors(), seen.df()
+        self.mean_variances = [own.variance(fit.variance) / np.maximum(own.n, 1) for own in seen.groups]
         # Residuals about a mean are too small, and a lone one is zero. Give them the size of the errors.
         n, variances = (
             fit.counts.ravel()[fit.cell],

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -19,8 +19,10 @@ from bayesresample.core.storage import write_tree
 from bayesresample.display.text import percent
 from bayesresample.errors import InputError
 from bayesresample.files import PathLike
+from bayesresample.models.families import GAUSSIAN
 from bayesresample.timeseries import between, finding, questions, storage, tables, variables
-from bayesresample.timeseries.data import Contrast, SeriesData
+from bayesresample.timeseries.data import LINKS, Contrast, SeriesData
+from bayesresample.timeseries.event_model import model_of
 from bayesresample.timeseries.grid import like_grid, time_labels
 from bayesresample.timeseries.model import SeriesModel
 
@@ -39,15 +41,16 @@ class SeriesFit(Result):
     """The posterior of `series` or `two_group_series`.
 
     Its answers concern each group against the reference, and `contrast` gives those for any two groups.
-    With ``log=True`` every difference is reported as a ratio, and ``rope`` is a ratio too, such as 1.1.
+    With ``log=True`` or counts every difference is reported as a ratio, and with a binomial outcome as an
+    odds ratio. ``rope`` is then a ratio too, such as 1.1.
 
     Attributes
     ----------
     data
         The rows that were fitted. ``data.table()`` gives them as a DataFrame.
     posterior
-        Every variable, in the data's units or their logarithm. ``trend`` is the reference group's curve,
-        and ``difference`` each other group's difference from it.
+        Every variable, in the data's units, their logarithm or the log odds. ``trend`` is the reference
+        group's curve, and ``difference`` each other group's difference from it.
     model
         ``"general"`` or ``"article"``, or ``"format 1"`` for a fit with subjects from a file of that format.
     priors
@@ -129,6 +132,14 @@ class SeriesFit(Result):
         return variables.strung(self.posterior.variables)
 
     @property
+    def _shown(self) -> variables.Draws:
+        return variables.relinked(self._flat, self.data)
+
+    @property
+    def _modelled(self) -> variables.Draws:
+        return variables.of_median_subject(self._flat, self._parts)
+
+    @property
     def _parts(self) -> dict[str, np.ndarray]:
         return variables.strung(self.posterior.groups.get(variables.PARTS, {}))
 
@@ -138,7 +149,7 @@ class SeriesFit(Result):
 
     @cached_property
     def _model(self) -> SeriesModel:
-        return SeriesModel(self.model, self.data, self.priors)
+        return model_of(self.model, self.data, self.priors)
 
     @property
     def _checkable_model(self) -> SeriesModel:
@@ -151,7 +162,7 @@ class SeriesFit(Result):
         return self._model
 
     def _differences(self) -> list[np.ndarray]:
-        return [variables.difference_of(self._flat, pair) for pair in self.pairs]
+        return list(map(partial(variables.difference_of, self._shown), self.pairs))
 
     def _code(self, label: Any) -> int:
         labels = self.data.labels
@@ -182,9 +193,31 @@ class SeriesFit(Result):
             raise InputError(f"A contrast needs two different groups, not {a!r} twice.")
         return replace(self, pairs=(pair,))
 
+    def on_scale(self, scale: str) -> Self:
+        """The same fit of counts or a binomial outcome, with its groups compared in another way.
+
+        Parameters
+        ----------
+        scale
+            ``"difference"``, ``"ratio"`` or, for a binomial outcome, ``"odds ratio"``.
+
+        Returns
+        -------
+        SeriesFit
+            With every question and check on that scale.
+        """
+        data = self.data
+        offered = {data.own_scale, *["difference", "ratio"] * data.family.has_events}
+        if check_choice("scale", scale, LINKS) not in offered:
+            raise InputError(
+                f"This fit has no {scale}, only {listing(sorted(offered))}. Fit again with another family, "
+                f"or with log={not data.log}."
+            )
+        return replace(self, data=replace(data, scale=scale))
+
     def _tables(self, level: float) -> list[pd.DataFrame]:
         if (level := check_level(level)) not in self._blocks:
-            self._blocks[level] = tables.with_band(self.data, self._flat, self.pairs, level)
+            self._blocks[level] = tables.with_band(self.data, self._shown, self.pairs, level)
         return self._blocks[level]
 
     def summary(self, level: float = 0.95, *, rope: float | None = None) -> pd.DataFrame:
@@ -207,15 +240,18 @@ class SeriesFit(Result):
     def curves(self, level: float = 0.95) -> pd.DataFrame:
         """Each ``group``'s own mean by time, as ``estimate``, ``low`` and ``high``.
 
-        With ``adjust=`` it is the mean at the covariates of the study's average subject.
+        It is the average over the subjects, in the outcome's units. With ``adjust=``, every group is given
+        the covariates of the whole study.
         """
-        return self.posterior.flagged(tables.curves(self.data, self._flat, self._groups, check_level(level)))
+        return self.posterior.flagged(tables.curves(self.data, self._shown, self._groups, check_level(level)))
 
     def at(self, times: Any, level: float = 0.95) -> pd.DataFrame:
         """The pointwise columns of `summary` at any times within the series, observed or not."""
         wanted, rng = like_grid(self.times, times), child_generator(self.seed, Purpose.SERIES_BETWEEN_TIMES)
         drawn = between.curves_at(self._model, self._flat, self._parts, wanted, rng)
-        blocks = tables.pointwise(drawn, self.pairs, wanted, check_level(level))
+        blocks = tables.pointwise(
+            variables.relinked(drawn, self.data), self.pairs, wanted, check_level(level)
+        )
         return tables.in_users_terms(self.data, self.pairs, blocks, level, self.converged)
 
     def _windows(self, simultaneous: bool, level: float, rope: float | None = None) -> list[tables.Window]:
@@ -274,7 +310,7 @@ class SeriesFit(Result):
         return float(np.mean(largest > questions.size_that_matters(self.data, rope)))
 
     def _posterior_of(self, what: str, when: str, answer: Callable[[np.ndarray], np.ndarray]) -> Posterior:
-        label = f"{what} {'ratio' if self.data.log else 'difference'}"
+        label = f"{what} {self.data.effect}"
         values = self.data.as_given(np.stack([answer(own) for own in self._differences()], axis=-1))
         values = values.reshape(*self.draws["trend"].shape[:2], -1)
         heading = f"The {label}, {self.data.compared(self.pairs)}, {when}"
@@ -349,9 +385,9 @@ class SeriesFit(Result):
     ) -> "Calibration":
         """The false-alarm rate on these data: how often two random halves of one group are found to differ.
 
-        The groups take turns unless ``group`` names one. Where subjects are seen in several groups, the
-        fitted differences are taken out instead, and each subject's groups are shuffled. Each split is a fit
-        by the built-in engine.
+        The groups take turns unless ``group`` names one. Where subjects are seen in several groups, each
+        subject's groups are shuffled instead, once any fitted differences of measurements are taken out. Each
+        split is a fit by the built-in engine.
         """
         from bayesresample.timeseries.calibration import calibrate
 
@@ -387,7 +423,9 @@ class SeriesFit(Result):
         if check_choice("kind", kind, ("fit", "predictive")) == "predictive":
             rng = child_generator(self.seed, Purpose.SERIES_PREDICTIONS)
             model = self._checkable_model
-            return figures.predictive(model, self._flat, self._groups, check_level(level), self.failure, rng)
+            return figures.predictive(
+                model, self._modelled, self._groups, check_level(level), self.failure, rng
+            )
         summary, windows = self.summary(level), self._windows(True, level)
         return figures.fitted(self.data, self.pairs, self.curves(level), summary, windows, self.failure)
 
@@ -397,7 +435,7 @@ class SeriesFit(Result):
             from bayesresample.timeseries.checks import arviz_groups
 
             rng, chains = child_generator(self.seed, Purpose.SERIES_CHECKS), len(self.draws["trend"])
-            groups |= arviz_groups(checks, self._checkable_model, self._flat, self._parts, chains, rng)
+            groups |= arviz_groups(checks, self._checkable_model, self._modelled, self._parts, chains, rng)
         tree = replace(self.posterior, groups=groups).to_tree()
         about = {"contrast": ", ".join(self.contrasts), "engine": self.engine, "notes": "\n".join(self.notes)}
         tree["posterior"].attrs.update(about)
@@ -407,10 +445,13 @@ class SeriesFit(Result):
         """The draws and the data, in the form that the installed ArviZ takes.
 
         ``pointwise`` adds the log likelihood, the log prior, and predictive draws for new subjects. By
-        default they are added if draws times rows is at most 20 million.
+        default they are added if draws times rows is at most 20 million, or a million if the family is not
+        Gaussian.
         """
         if pointwise is None:
-            size = len(self._flat["trend"]) * len(self.data.value)
+            size = (
+                len(self._flat["trend"]) * len(self.data.value) * (1 if self.data.family is GAUSSIAN else 20)
+            )
             pointwise = size <= _MOST_POINTWISE_BY_DEFAULT and self.model != storage.RETIRED
         checks = ("log_likelihood", "log_prior", "posterior_predictive") if pointwise else ()
         return for_installed_arviz(self._tree(*checks))
@@ -438,11 +479,12 @@ class SeriesFit(Result):
             )
             lines += [heading, *(f"  {line}" for line in told or ["nowhere"])]
         chains, draws = self.draws["trend"].shape[:2]
+        family = f", {data.family.label}" * (data.family is not GAUSSIAN)
         return [
             *[ALARM] * (not self.converged),
             *lines,
             f"Data: {finding.data_told(data)}",
-            f"Model: {'; '.join([self.model, *finding.adjustments_told(data)])}",
+            f"Model: {'; '.join([self.model + family, *finding.adjustments_told(data)])}",
             f"Engine: {self.engine}, {chains} chains of {draws:,} draws, seed {self.seed}",
             f"Checks: {finding.checks_told(self.diagnostics)}",
         ]

@@ -17,7 +17,7 @@ from bayesresample.timeseries.model import SeriesModel
 from bayesresample.timeseries.runs import Attempt, Run
 
 # Chains times draws times groups times times.
-MOST_VALUES = {"general": 160_000_000, "article": 400_000_000}
+MOST_VALUES = {"general": 160_000_000, "article": 400_000_000, "events": 60_000_000}
 # Subjects times times times the groups of a subject times one more than the covariates.
 MOST_CELLS = 20_000_000
 _STAN_SECONDS = 3
@@ -26,14 +26,17 @@ _REMEDY = "Ask for more draws or chains, or try the other engine."
 
 def check_size(model: SeriesModel, run: Run) -> None:
     data, (n_groups, n_times) = model.data, model.data.shape
-    if (size := run.chains * run.draws * n_groups * n_times) > MOST_VALUES[model.name]:
+    most = MOST_VALUES["events" if data.family.has_events else model.name]
+    if (size := run.chains * run.draws * n_groups * n_times) > most:
         raise InputError(
             f"{run.chains} chains of {run.draws:,} draws of {n_groups} groups at {n_times:,} times make "
-            f"{size:,} values, and the limit is {MOST_VALUES[model.name]:,}. Ask for fewer draws, or pass "
+            f"{size:,} values, and the limit is {most:,}. Ask for fewer draws, or pass "
             "time_step=."
         )
     columns, tracks = 1 + len(data.covariates), model.most_tracks * len(data.seen_in)
-    cells = n_times * columns * (tracks * (data.subject is not None) + n_groups * (8 + columns))
+    if data.subject is None:
+        tracks = model.rows_apart * int(data.cell_sums().max(axis=1).sum())
+    cells = n_times * columns * (tracks + n_groups * (8 + columns))
     if model.name == "general" and cells > MOST_CELLS:
         raise InputError(
             f"The subjects, times and covariates make {cells:,} cells, and the limit is {MOST_CELLS:,}. "
@@ -43,7 +46,11 @@ def check_size(model: SeriesModel, run: Run) -> None:
 
 def attempts(model: SeriesModel, engine: str, run: Run) -> Iterator[Attempt]:
     module = stan_engine if engine == "stan" else import_module("bayesresample.timeseries.gibbs.engine")
-    return module.attempts(model, run)
+    if not model.data.family.has_events:
+        return module.attempts(model, run)
+    from bayesresample.timeseries.population import averaged
+
+    return (averaged(model, attempt) for attempt in module.attempts(model, run))
 
 
 def _judged(drawn: dict[str, Variable], sampling: Sampling, run: Run, *, is_last: bool) -> Convergence:

@@ -11,8 +11,8 @@ from bayesresample.cmdstan import run as cmdstan
 from bayesresample.cmdstan.build import stan_dir
 from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.errors import InputError
-from bayesresample.timeseries.model import CENTRES, DRIFT, WIDTHS, SeriesModel
-from bayesresample.timeseries.patterns import cell_data
+from bayesresample.timeseries.model import CENTRES, DRIFT, OVERDISPERSION_PRIOR, WIDTHS, SeriesModel
+from bayesresample.timeseries.patterns import row_data
 from bayesresample.timeseries.priors import PARTS, SCALES, subject_scales
 from bayesresample.timeseries.runs import Attempt, Run
 
@@ -41,12 +41,15 @@ def general_data(model: SeriesModel, typical: Mapping[str, float]) -> dict[str, 
     """The data block of ``stan/series.stan``."""
     (n_groups, n_times), knots = model.data.shape, model.clock[model.knots]
     of_subjects = [subject_scales(word) for word in model.owners]
-    return cell_data(model) | {
+    return row_data(model) | {
         "T": n_times,
         "G": n_groups,
         "gap": model.gap,
         "clock": model.clock,
         "may_differ": 1.0 * (np.arange(n_times) >= model.data.n_equal),
+        "may_vary": 1.0 * (np.arange(n_times) >= model.n_alike),
+        "has_noise": int(model.has_noise),
+        "overdispersion_prior": OVERDISPERSION_PRIOR,
         "drift_size": model.drift_size,
         "drift_shape": tuple(DRIFT.values()),
         "K": len(knots),
@@ -56,7 +59,7 @@ def general_data(model: SeriesModel, typical: Mapping[str, float]) -> dict[str, 
         "S": len(of_subjects),
         "scale_prior": [model.width(name) for name in SCALES],
         "subject_prior": [[model.width(name) for name in names] for names in of_subjects],
-        "typical": [typical[name] for name in SCALES],
+        "typical": [typical.get(name, 1.0) for name in SCALES],
         "subject_typical": [[typical[name] for name in names] for names in of_subjects],
         **{f"{name}_prior": model.width(name) for name in ("level", "slope", "difference")},
         "coefficient_prior": model.width("coefficient") if model.data.covariates else 1.0,
@@ -64,9 +67,12 @@ def general_data(model: SeriesModel, typical: Mapping[str, float]) -> dict[str, 
         "least_length": model.least_length,
         "warp_prior": WIDTHS["subject_warp"],
         "power_prior": (CENTRES["noise_power"], WIDTHS["noise_power"]),
-        **{f"{name}_prior": WIDTHS[name] for name in ("group_scale", "group_tilt", "noise_ratio")},
+        **{
+            f"{name}_prior": WIDTHS[name] * model.has_spread
+            for name in ("group_scale", "group_tilt", "noise_ratio")
+        },
         "growth_prior": WIDTHS["drift_growth"],
-        "spread_prior": WIDTHS["spread"] * np.sqrt(np.diff(knots)),
+        "spread_prior": WIDTHS["spread"] * model.has_spread * np.sqrt(np.diff(knots)),
         "extra_noise": model.extra_noise.ravel(),
     }
 
@@ -84,7 +90,10 @@ def _typical_scales(model: SeriesModel, seed: int) -> dict[str, float]:
 def _checked_data(model: SeriesModel, seed: int) -> dict[str, Any]:
     if model.name == "article":
         return model.article_data() | {"T": len(model.clock)}
-    places, pairs = np.prod(model.data.shape), np.sum(cell_data(model)["pattern"][:, 1] ** 2)
+    places, pairs = (
+        np.prod(model.data.shape),
+        np.sum(np.reshape(row_data(model)["pattern"], (-1, 2))[:, 1] ** 2),
+    )
     if places > _MOST_PLACES or pairs > _MOST_PAIRS:
         raise InputError(
             f"Stan takes up to {_MOST_PLACES:,} groups times times and {_MOST_PAIRS:,} pairs of visits, and "
@@ -115,6 +124,7 @@ def _names(model: SeriesModel) -> list[str]:
         "spread",
         "group_scales",
         "noise_ratios",
+        "overdispersion",
         "trend",
         "jumps",
         "drift",

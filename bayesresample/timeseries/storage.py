@@ -13,6 +13,7 @@ from bayesresample.core.posterior import FORMAT_VERSION as POSTERIOR_VERSION
 from bayesresample.core.posterior import Posterior
 from bayesresample.core.storage import check_version
 from bayesresample.core.variables import Variable
+from bayesresample.models.families import SERIES_FAMILIES
 from bayesresample.timeseries import variables, zones
 from bayesresample.timeseries.data import SeriesData
 from bayesresample.timeseries.grid import Grid
@@ -22,7 +23,7 @@ FORMAT_VERSION = 2
 KIND = "two_group_series"
 # The model of a format 1 fit with subjects. Its draws can be read, but it is not here to be checked.
 RETIRED = "format 1"
-_ABOUT_DATA = ("log", "labels", "names", "n_missing", "n_equal", "split_terms")
+_ABOUT_DATA = ("log", "labels", "names", "n_missing", "n_equal", "split_terms", "scale")
 
 
 def data_groups(data: SeriesData) -> dict[str, dict[str, Variable]]:
@@ -34,6 +35,8 @@ def data_groups(data: SeriesData) -> dict[str, dict[str, Variable]]:
     }
     if data.subject is not None:
         constants["subject_of_row"] = Variable(data.subject, row)
+    if data.size is not None:
+        constants["size"] = Variable(data.size, row)
     if data.covariates:
         constants["x"] = Variable(data.x, row | {"term": list(data.covariates)})
     return {"observed_data": {"value": Variable(data.value, row)}, "constant_data": constants}
@@ -47,6 +50,7 @@ def record(data: SeriesData, posterior: Posterior, **about: Any) -> dict[str, An
         "format_version": FORMAT_VERSION,
         "time_dtype": str(times.dtype),
         "utc_offsets": None if getattr(times, "tz", None) is None else zones.offsets(times),
+        "family": data.family.name,
         "data": {name: getattr(data, name) for name in _ABOUT_DATA},
         "posterior": posterior.record(),
     }
@@ -68,6 +72,8 @@ def _data(tree: Any, about: Mapping[str, Any]) -> SeriesData:
         group=constants["group"],
         subject=constants.get("subject_of_row"),
         value=tree["observed_data"]["value"].to_numpy(),
+        size=constants.get("size"),
+        family=SERIES_FAMILIES[about.get("family", "gaussian")],
         covariates={term: constants["x"][:, k] for k, term in enumerate(terms)},
         **about["data"] | {"labels": tuple(about["data"]["labels"])},
     )

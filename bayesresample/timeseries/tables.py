@@ -63,9 +63,11 @@ def in_users_terms(
     level: float,
     converged: bool,
 ) -> pd.DataFrame:
-    """The blocks as one table, with ratios where the model is of logarithms."""
+    """The blocks as one table, with ratios where the curves are logarithms or log odds."""
     table = pd.concat(blocks)
-    sizes = table.columns.difference(["se", "p_positive", "p_beyond"])
+    trend = ["trend", "trend_low", "trend_high"]
+    sizes = table.columns.difference(["se", "p_positive", "p_beyond", *trend])
+    table[trend] = data.as_outcome(table[trend].to_numpy())
     table[sizes] = data.as_given(table[sizes].to_numpy())
     names = np.repeat([data.contrast_name(contrast) for contrast in contrasts], len(blocks[0]))
     return table.assign(level=level, kind="credible", contrast=names, converged=converged)
@@ -74,7 +76,7 @@ def in_users_terms(
 def curves(data: SeriesData, draws: Draws, groups: Sequence[int], level: float) -> pd.DataFrame:
     blocks = []
     for group in groups:
-        estimate, low, high = data.as_given(bands.limits(level, *variables.terms_of_curve(draws, group)))
+        estimate, low, high = data.as_outcome(bands.limits(level, *variables.terms_of_curve(draws, group)))
         columns = {"group": data.labels[group], "estimate": estimate, "low": low, "high": high}
         blocks.append(pd.DataFrame(columns, data.grid.times.rename("time")))
     return pd.concat(blocks)

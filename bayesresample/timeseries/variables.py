@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from bayesresample.core.variables import Variable
-from bayesresample.timeseries.data import Contrast, SeriesData
+from bayesresample.timeseries.data import LINKS, Contrast, SeriesData
 from bayesresample.timeseries.model import SeriesModel
 from bayesresample.timeseries.runs import Attempt
 
-# The group that holds each group's jumps and drift, which only `SeriesFit.at` needs.
+# The group that holds each group's jumps and drift and, for events, the lift of its population's average
+# over the curve of its median subject.
 PARTS = "curve_parts"
 # Each is (draw, ...), with the chains strung together.
 Draws = Mapping[str, np.ndarray]
@@ -49,11 +50,12 @@ def named(model: SeriesModel, attempt: Attempt) -> tuple[dict[str, Variable], di
         ),
     }
     coords: dict[str, Mapping[str, object]] = {name: {} for name in model.scalar_names}
-    if model.name == "general":
+    if model.has_spread:
         knot = {"knot": time["time"][model.knots]}
         coords |= {"spread": knot, "group_scales": group | {"end": ["first", "last"]}}
-        coords |= {"noise_ratios": group} if model.owners else {}
-        coords |= {"coefficient": {"term": list(data.covariates)}} if data.covariates else {}
+    coords |= {"noise_ratios": group} if model.has_both else {}
+    coords |= {"overdispersion": group} if model.is_overdispersed else {}
+    coords |= {"coefficient": {"term": list(data.covariates)}} if data.covariates else {}
     for name, own in coords.items():
         drawn[name] = Variable(attempt.parameters[name], own, may_be_constant=name == "spread")
     return drawn, {name: Variable(part, group | time) for name, part in attempt.parts.items()}
@@ -68,7 +70,7 @@ def standardised(model: SeriesModel, draws: Draws) -> dict[str, np.ndarray]:
     return {
         name: own / _unit_of(name, model)
         for name, own in draws.items()
-        if name not in ("trend", "difference")
+        if name not in ("trend", "difference", "overdispersion")
     }
 
 
@@ -93,3 +95,20 @@ def difference_of(draws: Draws, contrast: Contrast) -> np.ndarray:
 def means(draws: Draws) -> np.ndarray:
     """Every group's, shaped (draw, group, time)."""
     return draws["trend"][:, None] + np.pad(differences(draws), ((0, 0), (1, 0), (0, 0)))
+
+
+def from_means(means: np.ndarray) -> dict[str, np.ndarray]:
+    """The reverse of `means`."""
+    return {"trend": means[:, 0], "difference": means[:, 1:] - means[:, :1]}
+
+
+def of_median_subject(draws: Draws, parts: Draws) -> Draws:
+    """The draws with the curves that the model is written in."""
+    return {**draws, **from_means(means(draws) - parts["lift"])} if "lift" in parts else draws
+
+
+def relinked(draws: Draws, data: SeriesData) -> Draws:
+    """The curves under the link whose differences are the scale that was asked for."""
+    if data.effect == data.own_scale:
+        return draws
+    return from_means(LINKS[data.effect].link(LINKS[data.own_scale].inverse_link(means(draws))))

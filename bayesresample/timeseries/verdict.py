@@ -45,7 +45,9 @@ def _reason(data: SeriesData, posterior: np.ndarray, resampled: np.ndarray) -> s
             "The model pools neighbouring times, so it finds lasting differences that single times cannot "
             "show, but it assumes more."
         )
-    reason = "The model smooths over brief differences, and assumes normal rows: check its predictive plot."
+    reason = (
+        "The model smooths over brief differences, and assumes a law for the rows: check its predictive plot."
+    )
     is_incomplete = data.subject is not None and len(data.value) < int(data.seen_in.sum()) * data.shape[1]
     return reason + " It also allows for who is missing, which resampling does not." * is_incomplete
 
@@ -53,7 +55,7 @@ def _reason(data: SeriesData, posterior: np.ndarray, resampled: np.ndarray) -> s
 def weigh(
     data: SeriesData, contrasts: Sequence[Contrast], table: pd.DataFrame, level: float, converged: bool
 ) -> Verdict:
-    found = [own.reshape(len(contrasts), -1) for own in _signs(table, level, float(data.log))]
+    found = [own.reshape(len(contrasts), -1) for own in _signs(table, level, float(data.is_ratio))]
     posterior, bootstrap, _ = found
     where = [_told(data, contrasts, own) for own in found]
     overall = f"permutation p = {table['pvalue'].min():.3g}"

@@ -11,19 +11,27 @@ for (s in 1 : S) {
                         + wave_covariance(warped(clock, subject_warp), walk, bend, subject_length);
   curve_variance += square(level) + square(walk) + square(bend);
 }
+real noise_variance = has_noise * square(sigma_obs) + 1e-60;
 vector[K] of_curve, of_noise;
-(of_curve, of_noise) = divide_spread(spread, curve_variance, square(sigma_obs), noise_power);
-matrix[T, G] group_scale = append_col(1 - clock, clock) * group_scales';
+(of_curve, of_noise) = divide_spread(spread, curve_variance, noise_variance, noise_power);
+matrix[T, G] group_scale = 1 + diag_pre_multiply(may_vary, append_col(1 - clock, clock) * group_scales' - 1);
+matrix[T, G] noise_ratio = 1 + may_vary * (noise_ratios' - 1);
 vector[G * T] curve_size = to_vector(diag_pre_multiply(from_knots * of_curve, group_scale));
-vector[G * T] noise = extra_noise
-                      + square(sigma_obs * to_vector((from_knots * of_noise) * noise_ratios' .* group_scale));
+vector[G * T] noise_size = to_vector(diag_pre_multiply(from_knots * of_noise, noise_ratio .* group_scale));
+vector[G * T] noise = extra_noise + noise_variance * square(noise_size);
 
 vector[G * T] estimate;
 matrix[G * T, G * T] uncertainty;
-real scatter_density;
-(estimate, uncertainty, scatter_density) = pool_subjects(
-  quad_form_diag(over_groups(curve_covariance[2], rep_array(curve_covariance[1], G)), curve_size),
-  noise, pattern, place, repeats, P > 0 ? cell_value - cell_x * coefficient : cell_value);
+real scatter_density = 0;
+if (family == 0) {
+  (estimate, uncertainty, scatter_density) = pool_subjects(
+    quad_form_diag(over_groups(curve_covariance[2], rep_array(curve_covariance[1], G)), curve_size),
+    noise, pattern, place, repeats, P > 0 ? cell_value - cell_x * coefficient : cell_value);
+} else {
+  // The means are parameters. A trace of uncertainty lets those that are equal have a density.
+  estimate = free_means[free_place];
+  uncertainty = 1e-7 * identity_matrix(G * T);
+}
 
 // The groups' means. Two groups' jumps differ by a Cauchy walk whose scale is sigma_difference.
 matrix[T, T] trend_covariance = trend_starts + square(sigma_trend) * trend_turns;

@@ -14,8 +14,8 @@ from scipy import stats
 import bayesresample as br
 from bayesresample.core.parallel import Runner
 from bayesresample.timeseries.comparison import frequentist_table
-from bayesresample.timeseries.data import prepare
 from bayesresample.timeseries.labellings import Labellings
+from bayesresample.timeseries.preparing import prepare
 from bayesresample.timeseries.priors import subject_scales
 from bayesresample.timeseries.verdict import weigh
 from tests.helpers import figure_text, fit_general, fit_series

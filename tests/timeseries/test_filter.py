@@ -12,12 +12,12 @@ from scipy import linalg, stats
 
 from bayesresample.cmdstan import run as cmdstan
 from bayesresample.timeseries import stan_engine
-from bayesresample.timeseries.data import prepare
 from bayesresample.timeseries.gibbs import entries, groups, lanes, parameters, subjects
 from bayesresample.timeseries.gibbs.consequences import Consequences
 from bayesresample.timeseries.gibbs.filter import STEP, System, add_smoothed, make_room, run_filter
 from bayesresample.timeseries.gibbs.layout import Layout
 from bayesresample.timeseries.model import CENTRES, WIDTHS, SeriesModel
+from bayesresample.timeseries.preparing import prepare
 from benchmarks import series_calibration as calibration
 from benchmarks import series_dense as dense
 from tests.timeseries.test_article_filter import dense_case

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bayesresample as br
 from bayesresample.core.times import as_times
-from bayesresample.timeseries.data import prepare
 from bayesresample.timeseries.grid import like_grid, make_grid
+from bayesresample.timeseries.preparing import prepare
 from tests.helpers import ENGINES, fit_general, fit_series
 from tests.timeseries.studies import trial
 

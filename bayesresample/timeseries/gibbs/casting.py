@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csgraph
 
 from bayesresample.timeseries.components import Component, Owner
@@ -12,14 +13,22 @@ from bayesresample.timeseries.gibbs.lanes import WIDTH
 from bayesresample.timeseries.gibbs.subjects import COHORT, Cast
 
 
-def make_cast(data: SeriesData, components: Sequence[Component]) -> tuple[Cast, np.ndarray]:
-    """The cast, and each row's tile, time, slot, lane and group.
+def _members(data: SeriesData, rows_apart: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's subject, and the groups in which each subject is seen.
 
-    A group's independent rows are cast as one subject who has no curves.
+    A group's independent rows are cast as one subject who has no curves or, if they must stay apart, as one
+    for the first row of each time, another for the second, and so on.
     """
-    n_groups = len(data.labels)
-    subject = data.group if data.subject is None else data.subject
-    seen_in = np.eye(n_groups, dtype=bool) if data.subject is None else data.seen_in
+    if data.subject is not None:
+        return data.subject, data.seen_in
+    n_groups, turn = len(data.labels), pd.Series(data.cell).groupby(data.cell).cumcount().to_numpy()
+    members, subject = np.unique(rows_apart * turn * n_groups + data.group, return_inverse=True)
+    return subject, np.eye(n_groups, dtype=bool)[members % n_groups]
+
+
+def make_cast(data: SeriesData, components: Sequence[Component], rows_apart: bool) -> tuple[Cast, np.ndarray]:
+    """The cast, and each row's tile, time, slot, lane and group."""
+    subject, seen_in = _members(data, rows_apart)
     sets, cohort_of, sizes = np.unique(seen_in, axis=0, return_inverse=True, return_counts=True)
     cohort_of_strand, group_of_strand = np.nonzero(sets)
     curves = list(_curves(components, cohort_of_strand, group_of_strand))

@@ -73,9 +73,10 @@ class GeneralChains:
         self._model, self._rngs, self._layout = model, rngs, Layout(model)
         guesses = starts.guesses(model)
         self._states = [starts.start(self._layout, *guesses, rng) for rng in rngs]
+        self._studies = [starts.own_study(self._layout, *own) for own in zip(self._states, rngs, strict=True)]
         n_slots, n_blocks = self._states[0].subject_system.loading.shape[1:3]
         self.thin = 2
-        self.cost = len(model.clock) * (
+        self.cost = 300 * len(self._states[0].curves.fitted) + len(model.clock) * (
             3000 + 200 * len(self._layout.study.cast.last) * n_slots * n_blocks**2
         )
 
@@ -85,13 +86,14 @@ class GeneralChains:
             position=np.empty((*leading, layout.coordinates.size)),
             values=np.empty((*leading, layout.coordinates.n_values)),
             coefficients=np.empty((*leading, len(self._model.data.covariates))),
+            log_overdispersion=np.empty((*leading, n_groups * self._model.is_overdispersed)),
             means=np.empty((*leading, n_groups, n_times * with_curves)),
             parts=np.empty((*leading, 2, n_groups, n_times * with_curves), dtype=np.float32),
         )
 
     def advance(self, chain: int, thin: int, tuning: float, records: Records) -> None:
         record = Record(*records)
-        entries.run_chain(self._layout.study, self._states[chain], thin, tuning, record, self._rngs[chain])
+        entries.run_chain(self._studies[chain], self._states[chain], thin, tuning, record, self._rngs[chain])
         record.means[:, 1:] -= record.means[:, :1].copy()
         record.means[:, 0] += self._model.level_mean
 
@@ -120,7 +122,8 @@ class GeneralChains:
         }
         return Attempt(
             curves=record.means,
-            parameters=parameters | {"coefficient": record.coefficients},
+            parameters=parameters
+            | {"coefficient": record.coefficients, "overdispersion": np.exp(record.log_overdispersion)},
             parts={"jumps": record.parts[:, :, 0], "drift": record.parts[:, :, 1]},
             effort=effort,
             is_last=is_last,

@@ -83,7 +83,7 @@ class Coordinates:
 
     def _priors(self) -> np.ndarray:
         parameters = [
-            own for own in self._model.parameters if not (self._model.owners and own.name in JOINED)
+            own for own in self._model.parameters if not (self._model.has_both and own.name in JOINED)
         ]
         firsts = [self._first[own.name] for own in parameters]
         records = [
@@ -96,7 +96,7 @@ class Coordinates:
         zeros = self._first["zeros"]
         known = {
             "noise_power": self._first["one"],
-            "spread_steps": self._first.get(self._model.step_names[0], zeros),
+            "spread_steps": self._first.get(next(iter(self._model.step_names), ""), zeros),
         }
         return Places(*((known | self._first).get(name, zeros) for name in Places._fields))
 
@@ -110,6 +110,7 @@ class Coordinates:
             clock=model.clock,
             knot=np.interp(model.clock, model.clock[model.knots], np.arange(len(model.knots))),
             anchor=model.anchor,
+            n_alike=model.n_alike,
             visit_gap=_visit_gap(model),
             noise_width=model.width("sigma_obs"),
             walk_width=model.width("sigma_subject_walk") if model.owners else 0.0,
@@ -119,7 +120,7 @@ class Coordinates:
 
 
 def _visit_gap(model: SeriesModel) -> float:
-    if not model.owners:
+    if not model.has_both:
         return 0.0
     gaps = model.data.steps_within_tracks(model.clock[model.data.position])
     return float(gaps[gaps > 0].mean()) if gaps.any() else 1.0

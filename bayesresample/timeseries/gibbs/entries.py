@@ -1,7 +1,7 @@
 """The kernels that Python calls.
 
 Numba's disk cache notices a change only to a kernel's own file and to what it closes over. So the parts are
-compiled into the kernels and are not cached themselves, and each kernel closes over a digest of this folder.
+compiled into the kernels and are not cached themselves, and each kernel closes over a digest of their files.
 """
 
 import hashlib
@@ -11,10 +11,11 @@ from typing import Any
 
 from bayesresample.core.compiled import kernel
 from bayesresample.timeseries import components
-from bayesresample.timeseries.gibbs import article, given, subjects, sweep
+from bayesresample.timeseries.gibbs import article, given, mixing, subjects, sweep
 
-_SOURCES = [Path(components.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
-_DIGEST = hashlib.sha256(b"".join(source.read_bytes() for source in _SOURCES)).hexdigest()
+_TEXTS = [source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py"))]
+_PARTS = [Path(components.__file__).read_bytes(), *(text for text in _TEXTS if b"\nfrom numba" in text)]
+_DIGEST = hashlib.sha256(b"".join(_PARTS)).hexdigest()
 
 
 def entry(part: Callable[..., Any], digest: str = _DIGEST) -> Callable[..., Any]:
@@ -28,6 +29,7 @@ def entry(part: Callable[..., Any], digest: str = _DIGEST) -> Callable[..., Any]
 
 
 collect = entry(subjects.collect)
+set_events = entry(mixing.set_events)
 run_chain = entry(sweep.run_chain)
 run_article_chain = entry(article.run_chain)
 evaluate = entry(given.evaluate)

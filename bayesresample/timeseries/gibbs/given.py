@@ -11,12 +11,14 @@ from bayesresample.timeseries.gibbs.filter import (
     add_signal,
     add_smoothed,
     draw_from_prior,
+    draw_given,
     run_filter,
     signal_variances,
 )
 from bayesresample.timeseries.gibbs.lanes import WIDTH, as_lanes
 from bayesresample.timeseries.gibbs.parameters import set_laws, set_profiles
-from bayesresample.timeseries.gibbs.sweep import State, Study, copy
+from bayesresample.timeseries.gibbs.subjects import copy
+from bayesresample.timeseries.gibbs.sweep import State, Study
 
 
 class Given(NamedTuple):
@@ -35,6 +37,7 @@ class Wanted(NamedTuple):
     deviance: np.ndarray  # (tile, lane): minus twice the log density of a subject's cells, less constants
     new_curves: np.ndarray  # (tile, time, slot, lane): of new subjects
     smoothed: np.ndarray  # (tile, time, slot, lane): the mean of each cell's residual, seen or not
+    residual: np.ndarray  # (tile, time, slot, lane): a draw of each cell's, net of its subject's curves
 
 
 @register_jitable
@@ -61,6 +64,9 @@ def evaluate(study: Study, state: State, given: Given, wanted: Wanted, rng: Gene
                 if len(wanted.new_curves):
                     draw_from_prior(system, room, WIDTH, rng)
                     add_signal(system, room, room.shocks, 1.0, wanted.new_curves[draw, tile])
+                if len(wanted.residual):
+                    draw_given(system, room, curves.own[tile], WIDTH, rng)
+                    copy(room.residual, wanted.residual[draw, tile])
                 if len(wanted.deviance) or len(wanted.smoothed):
                     deviance = run_filter(system, room, curves.own[tile])
                     if len(wanted.deviance):

@@ -2,15 +2,21 @@
 
 import numpy as np
 
+from bayesresample.models.families import GAUSSIAN
 from bayesresample.timeseries.components import Owner, Profile
 from bayesresample.timeseries.gibbs import casting, entries, lanes
 from bayesresample.timeseries.gibbs.coordinates import Coordinates
 from bayesresample.timeseries.gibbs.filter import STEP, System, make_room
 from bayesresample.timeseries.gibbs.groups import Batches, Pool
+from bayesresample.timeseries.gibbs.mixing import TALLY, Mixing
 from bayesresample.timeseries.gibbs.parameters import Scales
 from bayesresample.timeseries.gibbs.subjects import Cells, Curves, Regression, Rows
 from bayesresample.timeseries.gibbs.sweep import JUMPS, TIER, TREND, State, Study
-from bayesresample.timeseries.model import SeriesModel
+from bayesresample.timeseries.model import OVERDISPERSION_PRIOR, SeriesModel
+from bayesresample.timeseries.rough_events import expected_counts
+
+# Poisson's law is the negative binomial's of so large a size.
+_VAST = 1e20
 
 
 class Layout:
@@ -18,20 +24,31 @@ class Layout:
 
     def __init__(self, model: SeriesModel) -> None:
         self.model, self.coordinates = model, Coordinates(model)
-        self._cast, self.places = casting.make_cast(model.data, model.components)
-        self.study = Study(self.coordinates.rules(), self._cast, self._cells(), *self._tiers())
+        self._cast, self.places = casting.make_cast(model.data, model.components, model.rows_apart)
+        rows = self.rows(model.values, np.ones(len(model.values)))
+        self.study = Study(
+            self.coordinates.rules(), self._cast, _mixing(model), rows, self._cells(rows), *self._tiers()
+        )
 
-    def _cells(self) -> Cells:
-        model = self.model
-        columns = np.ascontiguousarray(np.column_stack([model.x, model.values - model.level_mean]))
+    def rows(self, values: np.ndarray, precision: np.ndarray) -> Rows:
+        columns = np.column_stack([self.model.x, values - self.model.level_mean])
+        return Rows(self.places, np.ascontiguousarray(columns), precision)
+
+    def with_rows(self, rows: Rows) -> Study:
+        """The study, with rows and cells of its own."""
+        return self.study._replace(rows=rows, cells=self._cells(rows))
+
+    def _cells(self, rows: Rows) -> Cells:
+        model, n_columns = self.model, rows.columns.shape[1]
         tiled = len(self._cast.last), len(model.clock), model.most_tracks
         cells = Cells(
             inexactness=lanes.zeros(*tiled),
-            means=lanes.zeros(columns.shape[1], *tiled),
-            scatter=np.zeros((*model.data.shape, columns.shape[1], columns.shape[1])),
+            means=lanes.zeros(n_columns, *tiled),
+            scatter=np.zeros((*model.data.shape, n_columns, n_columns)),
             repeats=np.zeros(model.data.shape),
+            is_latent=model.data.family.has_events,
         )
-        entries.collect(Rows(self.places, columns, precision=np.ones(len(columns))), cells)
+        entries.collect(rows, cells)
         return cells
 
     def _tiers(self) -> tuple[Batches, np.ndarray]:
@@ -69,7 +86,9 @@ class Layout:
         )
 
     def _curves(self) -> Curves:
-        cast, shape = self._cast, self.model.data.shape
+        cast, data, shape = self._cast, self.model.data, self.model.data.shape
+        n_tiles, *tile = self.study.cells.inexactness.shape[:-1]
+        is_mixed, n_dispersed = data.family is not GAUSSIAN, shape[0] * self.model.is_overdispersed
         weight = np.ones((len(cast.component_of_curve), shape[1]))
         for cohort in cast.cohorts:
             last = cast.last[cohort["first_tile"] : cohort["stop_tile"]]
@@ -80,10 +99,14 @@ class Layout:
             weight=weight,
             means=np.zeros(shape),
             coefficients=np.append(np.zeros(len(self.model.data.covariates)), -1),
-            own=lanes.zeros(*self.study.cells.inexactness.shape[:-1]),
+            own=lanes.zeros(n_tiles, *tile),
             scatter=np.zeros(shape),
             residual=np.zeros((len(cast.group_of_strand), shape[1])),
             precision=np.zeros((len(cast.group_of_strand), shape[1])),
+            left=lanes.zeros(n_tiles * is_mixed, *tile),
+            drawn_residual=np.zeros((len(cast.group_of_strand) * is_mixed, shape[1])),
+            fitted=np.zeros(len(data.value) * is_mixed),
+            overdispersion=np.full((4, n_dispersed), OVERDISPERSION_PRIOR[0]),
         )
 
     def new_state(self) -> State:
@@ -113,6 +136,22 @@ class Layout:
             pool_room=make_room(n_times, n_pooled_slots, n_pooled_blocks),
             parts=np.zeros((2, *self.model.data.shape)),
         )
+
+
+def _mixing(model: SeriesModel) -> Mixing:
+    data, family = model.data, model.data.family
+    tallies = np.zeros(len(data.value) * family.has_events, TALLY)
+    if family.has_events:
+        tallies["events"], tallies["expected_events"] = data.events, expected_counts(data, data.events)
+        tallies["offset"] = model.level_mean
+    if family.has_trials:
+        tallies["others"] = data.sizes - data.events
+        tallies["expected_others"] = expected_counts(data, tallies["others"])
+    elif family.is_count:
+        tallies["others"] = tallies["expected_others"] = _VAST
+        tallies["offset"] += np.log(data.sizes / (1 if model.is_overdispersed else _VAST))
+    stretches = family.has_trials and bool(model.owners) and not model.has_noise
+    return Mixing(tallies, family.df, OVERDISPERSION_PRIOR, stretches)
 
 
 def _blank_system(steps: np.ndarray, n_slots: int, n_blocks: int) -> System:

@@ -28,6 +28,7 @@ PRIOR = np.dtype(
 STUDENT_DF = 3.0
 _PROPOSAL_DF = 4.0
 _ACCEPTANCE = 0.45
+_TINY = 1e-30  # spares a model with neither noise nor subjects from dividing by zero
 
 
 class Places(NamedTuple):
@@ -54,7 +55,8 @@ class Rules(NamedTuple):
     clock: np.ndarray
     knot: np.ndarray  # each time's place among the knots of the spread, as a fraction
     anchor: int
-    visit_gap: float  # the usual time between a subject's rows, by the clock; zero without subjects
+    n_alike: int  # the first times, at which the groups share one spread
+    visit_gap: float  # the usual time between a subject's rows, by the clock; zero unless there is noise too
     noise_width: float
     walk_width: float
     group_basis: np.ndarray  # (group, group - 1): orthonormal columns that sum to zero
@@ -273,7 +275,7 @@ def _divided(spread: float, curve: float, noise: float, power: float) -> tuple[f
 @register_jitable
 def set_profiles(rules: Rules, scales: Scales) -> None:
     """Work out the size of the subjects' curves and of the noise, in each group and at each time."""
-    sigma, power = scales.values[rules.places.sigma_obs], scales.values[rules.places.noise_power]
+    sigma, power = scales.values[rules.places.sigma_obs] + _TINY, scales.values[rules.places.noise_power]
     variance = _curve_variance(rules, scales)
     knot = -1
     before = after = _divided(scales.spread[0], variance, sigma**2, power)
@@ -285,6 +287,8 @@ def set_profiles(rules: Rules, scales: Scales) -> None:
         of_noise = _between(before[1], after[1], place - knot)
         for group, ratio in enumerate(scales.noise_ratios):
             scale = _between(scales.group_scales[group, 0], scales.group_scales[group, 1], rules.clock[t])
+            if t < rules.n_alike:
+                scale = ratio = 1.0
             scales.profiles[Profile.SPREAD.value, group, t] = scale * of_curve
             scales.noise[group, t] = (scale * ratio * sigma * of_noise) ** 2 + rules.extra_noise[group, t]
 

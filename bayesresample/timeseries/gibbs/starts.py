@@ -7,9 +7,10 @@ import numpy as np
 
 from bayesresample.timeseries.by_code import less_means
 from bayesresample.timeseries.components import Prior
+from bayesresample.timeseries.gibbs import entries
 from bayesresample.timeseries.gibbs.coordinates import JOINED
 from bayesresample.timeseries.gibbs.layout import Layout
-from bayesresample.timeseries.gibbs.sweep import TREND, State
+from bayesresample.timeseries.gibbs.sweep import TREND, State, Study
 from bayesresample.timeseries.model import SeriesModel
 from bayesresample.timeseries.spread import usual_sd
 
@@ -25,13 +26,19 @@ def _jitter(model: SeriesModel, sd: np.ndarray) -> float:
 def guesses(model: SeriesModel) -> tuple[np.ndarray, np.ndarray]:
     """For each coordinate a rough estimate, and how far from it the posterior may lie."""
     n_times = len(model.clock)
-    sd = usual_sd(model.data, model.tamed_values, within_groups=True).clip(min=1e-6)
+    if model.data.family.has_events:
+        sd, jitter_share = model.usual_sd / 2, 0.5
+    else:
+        sd = usual_sd(model.data, model.tamed_values, within_groups=True).clip(min=1e-6)
+        jitter_share = _jitter(model, sd)
     usual = sd[n_times // 2]
-    jitter = usual * _jitter(model, sd)
+    jitter = usual * jitter_share
     scales = {"sigma_trend": 10 / n_times**1.5, "sigma_difference": usual / n_times / 3}
     scales |= {"sigma_subject_bend": jitter / 6}
-    steps = dict(zip(model.step_names, np.diff(np.log(sd[model.knots])), strict=True))
-    joined = dict(zip(JOINED, [(np.log(jitter), 1.0), (np.pi / 4, 1.0)], strict=True)) if model.owners else {}
+    steps = dict(zip(model.step_names, np.diff(np.log(sd[model.knots])), strict=False))
+    joined = (
+        dict(zip(JOINED, [(np.log(jitter), 1.0), (np.pi / 4, 1.0)], strict=True)) if model.has_both else {}
+    )
     found = []
     for parameter in model.parameters:
         if parameter.name in joined:
@@ -63,3 +70,15 @@ def start(layout: Layout, centre: np.ndarray, reach: np.ndarray, rng: np.random.
     return state._replace(
         proposal=layout.coordinates.proposal(centre.copy(), np.diag(reach), state.proposal.angles)
     )
+
+
+def own_study(layout: Layout, state: State, rng: np.random.Generator) -> Study:
+    """The study with a chain's first precisions, if its family renews them."""
+    model, curves = layout.model, state.curves
+    if not len(curves.fitted):
+        return layout.study
+    rows = layout.rows(model.values, np.ones(len(model.values)))
+    rows.precision[model.spikes.rows] = 1e-3
+    curves.overdispersion[0] += rng.uniform(-0.5, 0.5)
+    entries.set_events(layout.study.mixing, rows, rows.columns[:, -1].copy(), curves.overdispersion[0], rng)
+    return layout.with_rows(rows)

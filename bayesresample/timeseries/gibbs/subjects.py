@@ -31,7 +31,10 @@ class Cast(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """The data as normal rows. A row's noise variance is its group's at its time, over its precision."""
+    """The data as normal rows. A row's variance is the noise of its group and time, over its precision.
+
+    Where the noise is latent, it is one over its precision, and the noise is added once to its cell.
+    """
 
     places: np.ndarray  # (row, 5): its tile, time, slot, lane and group
     columns: np.ndarray  # (row, column): the covariates, and then the working value
@@ -45,6 +48,7 @@ class Cells(NamedTuple):
     means: np.ndarray  # (column, tile, time, slot, lane): weighted by precision
     scatter: np.ndarray  # (group, time, column, column): about those means
     repeats: np.ndarray  # (group, time): how many rows the cells have beyond their first
+    is_latent: bool  # whether the noise lies under a link
 
 
 class Curves(NamedTuple):
@@ -58,6 +62,11 @@ class Curves(NamedTuple):
     scatter: np.ndarray  # (group, time): within the cells, less the covariates
     residual: np.ndarray  # (strand, time): the mean of what no curve explains
     precision: np.ndarray  # (strand, time): of that mean
+    # The rest are empty for a family that has no use for them.
+    left: np.ndarray  # like ``own``: what no curve explained when the subjects were drawn
+    drawn_residual: np.ndarray  # ``residual`` as it was then
+    fitted: np.ndarray  # of each row
+    overdispersion: np.ndarray  # (4, group): its logarithm, and working space
 
 
 class Regression(NamedTuple):
@@ -66,6 +75,12 @@ class Regression(NamedTuple):
     whitened: np.ndarray  # (column, time, slot, lane)
     products: np.ndarray  # (column, column)
     prior_sd: float
+
+
+@register_jitable
+def copy(source: np.ndarray, target: np.ndarray) -> None:
+    for k in range(target.size):
+        target.flat[k] = source.flat[k]
 
 
 @register_jitable
@@ -79,7 +94,7 @@ def collect(rows: Rows, cells: Cells) -> None:
         share = rows.precision[row] / (earlier + rows.precision[row])
         cells.inexactness[tile, t, slot, lane] = share / rows.precision[row]
         cells.repeats[group, t] += earlier > 0
-        for a in range(len(values)):
+        for a in range(len(values) if earlier else 0):
             for b in range(len(values)):
                 cells.scatter[group, t, a, b] += (
                     earlier * share * (values[a] - means[a]) * (values[b] - means[b])
@@ -132,7 +147,8 @@ def set_noise(scales: Scales, cast: Cast, cells: Cells, cohort: Cohort, tile: in
     for slot in range(system.n_slots):
         group = cast.group_of_strand[cohort.first_strand + slot]
         for t in range(len(noise)):
-            noise[t, slot] = scales.noise[group, t] * inexactness[tile, t, slot]
+            own, of_rows = scales.noise[group, t], inexactness[tile, t, slot]
+            noise[t, slot] = own + of_rows if cells.is_latent else own * of_rows
 
 
 @register_jitable
@@ -148,7 +164,7 @@ def log_likelihood(
             deviance += total(run_filter(system, room, curves.own[tile]))
     for group in range(len(scales.noise)):
         for t, noise in enumerate(scales.noise[group]):
-            if cells.repeats[group, t]:
+            if cells.repeats[group, t] and not cells.is_latent:
                 deviance += cells.repeats[group, t] * np.log(noise) + curves.scatter[group, t] / noise
     return -deviance / 2
 
@@ -206,7 +222,7 @@ def draw_coefficients(
         for t, noise in enumerate(scales.noise[group]):
             for a in range(last if cells.repeats[group, t] else 0):
                 for b in range(last + 1):
-                    product = cells.scatter[group, t, a, b] / noise
+                    product = cells.scatter[group, t, a, b] / (1.0 if cells.is_latent else noise)
                     products[last, a] -= product * curves.coefficients[b]
                     products[a, b] += product
     for cohort in cast.cohorts:
@@ -266,6 +282,8 @@ def draw_subjects(
             set_noise(scales, cast, cells, cohort, tile, system)
             draw_given(system, room, curves.own[tile], n_lanes, rng)
             _add_to_means(cast, cohort, tile, n_lanes, system, room, curves)
+            if len(curves.left):
+                copy(room.residual, curves.left[tile])
         for t in range(curves.weight.shape[1]):
             for curve in range(cohort.first_curve, cohort.stop_curve):
                 curves.shocks[curve, t, 0] /= max(curves.weight[curve, t], 1.0)
@@ -273,3 +291,4 @@ def draw_subjects(
             for strand in range(cohort.first_strand, cohort.stop_strand):
                 if curves.precision[strand, t]:
                     curves.residual[strand, t] /= curves.precision[strand, t]
+    copy(curves.residual, curves.drawn_residual)

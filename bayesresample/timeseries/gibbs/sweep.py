@@ -10,6 +10,7 @@ from bayesresample.timeseries.gibbs import groups, subjects
 from bayesresample.timeseries.gibbs.filter import Room, System, forward, run_filter
 from bayesresample.timeseries.gibbs.groups import Batches, Pool
 from bayesresample.timeseries.gibbs.lanes import total
+from bayesresample.timeseries.gibbs.mixing import Mixing, renew_rows, set_fitted
 from bayesresample.timeseries.gibbs.parameters import (
     Proposal,
     Rules,
@@ -21,7 +22,8 @@ from bayesresample.timeseries.gibbs.parameters import (
     set_profiles,
     settle,
 )
-from bayesresample.timeseries.gibbs.subjects import Cast, Cells, Curves, Regression
+from bayesresample.timeseries.gibbs.stretching import stretch
+from bayesresample.timeseries.gibbs.subjects import Cast, Cells, Curves, Regression, Rows, copy
 
 # The components come in this order, and then the rest of the groups' and the subjects'.
 TREND, JUMPS = 0, 1
@@ -33,10 +35,12 @@ TIER = np.dtype(
 
 
 class Study(NamedTuple):
-    """What the chains share."""
+    """What the chains share, but for ``rows`` and ``cells`` if the family renews those."""
 
     rules: Rules
     cast: Cast
+    mixing: Mixing
+    rows: Rows
     cells: Cells
     batches: Batches
     tiers: np.ndarray  # of TIER: the subjects, the groups, any sets of groups that share subjects, the trend
@@ -62,6 +66,7 @@ class Record(NamedTuple):
     position: np.ndarray
     values: np.ndarray
     coefficients: np.ndarray
+    log_overdispersion: np.ndarray
     means: np.ndarray
     parts: np.ndarray
 
@@ -133,6 +138,16 @@ def _update_tier(study: Study, state: State, which: int, tuning: float, rng: Gen
 
 
 @register_jitable
+def _update_rows(study: Study, state: State, rng: Generator) -> None:
+    scales, curves = state.scales, state.curves
+    set_fitted(study.rows, scales, study.cast, study.cells, curves, rng)
+    if study.mixing.stretches:
+        stretch(study.rules, study.mixing, scales, state.proposal, curves, state.regression.prior_sd, rng)
+    renew_rows(study.mixing, study.rows, scales, curves, rng)
+    subjects.collect(study.rows, study.cells)
+
+
+@register_jitable
 def _add_up(study: Study, state: State) -> None:
     """Each group's mean, from the shocks of its curves."""
     curves, scales = state.curves, state.scales
@@ -151,12 +166,6 @@ def _add_up(study: Study, state: State) -> None:
 
 
 @register_jitable
-def copy(source: np.ndarray, target: np.ndarray) -> None:
-    for k in range(target.size):
-        target.flat[k] = source.flat[k]
-
-
-@register_jitable
 def run_chain(study: Study, state: State, thin: int, tuning: float, record: Record, rng: Generator) -> None:
     """Fill the record, with ``thin`` sweeps to a draw. A ``tuning`` above zero tunes the moves."""
     for draw in range(len(record.position)):
@@ -164,9 +173,12 @@ def run_chain(study: Study, state: State, thin: int, tuning: float, record: Reco
             _update_subjects(study, state, tuning, rng)
             for which in range(1, len(study.tiers)):
                 _update_tier(study, state, which, tuning, rng)
+            if len(state.curves.fitted):
+                _update_rows(study, state, rng)
             _add_up(study, state)
         copy(state.scales.position, record.position[draw])
         copy(state.scales.values, record.values[draw])
         copy(state.curves.coefficients, record.coefficients[draw])
+        copy(state.curves.overdispersion[0], record.log_overdispersion[draw])
         copy(state.curves.means, record.means[draw])
         copy(state.parts, record.parts[draw])

@@ -1,0 +1,36 @@
+"""Pólya-Gamma draws, given which a logistic likelihood is Gaussian in the log odds.
+
+References
+----------
+Polson, Scott and Windle (2013), Bayesian inference for logistic models using Pólya-Gamma latent variables.
+"""
+
+import numpy as np
+from numba.extending import register_jitable
+from numpy.random import Generator
+
+_MOST_TERMS = 30
+
+
+@register_jitable
+def unit_moments(tilt: float) -> tuple[float, float]:
+    """The mean and the variance for a shape of one."""
+    half = max(abs(tilt), 1e-3) / 2
+    fading = np.exp(-2 * half)
+    slope = (1 - fading) / (1 + fading)
+    return slope / (4 * half), (slope - half * (1 - slope**2)) / (16 * half**3)
+
+
+@register_jitable
+def draw(shape: float, tilt: float, rng: Generator) -> float:
+    """The variable is an endless sum of gammas. The first are drawn, and one more stands for the rest.
+
+    It has the mean and the variance of the rest, which hold under a thousandth of the third cumulant.
+    """
+    mean, variance = unit_moments(tilt)
+    total = 0.0
+    for k in range(2 + int(min(abs(tilt) / 2, _MOST_TERMS))):
+        weight = 2 / ((np.pi * (2 * k + 1)) ** 2 + tilt**2)
+        total += weight * rng.standard_gamma(shape)
+        mean, variance = mean - weight, variance - weight**2
+    return total + variance / mean * rng.standard_gamma(shape * mean**2 / variance)
