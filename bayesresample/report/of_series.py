@@ -73,7 +73,7 @@ def _finding(windows: Windows, check: SeriesComparison, unit: str) -> list[str]:
 def _description(windows: Windows, unit: str, units: Mapping[str, str]) -> Description:
     """Each group as a whole, and at the first and last time that it was seen, which shows any dropout."""
     data, samples = windows.fit.data, []
-    values = data.table()[data.names["value"]].to_numpy(float)
+    values, outcome = data.outcomes, data.names["value"] if (data.sizes == 1).all() else data.outcome_name
     everything = Sample("", [values], cluster=data.subject)
     for group in sorted({group for pair in windows.fit.pairs for group in pair}):
         name, rows = data.group_name(group), data.group == group
@@ -81,7 +81,7 @@ def _description(windows: Windows, unit: str, units: Mapping[str, str]) -> Descr
         for position in dict.fromkeys([data.position[rows].min(), data.position[rows].max()]):
             when = f"{name} at {windows.named(windows.time_labels.iloc[position])}"
             samples.append(everything.taking(rows & (data.position == position), when))
-    records = [*records_of(samples, [measure_of(data.names["value"], values, None)])]
+    records = [*records_of(samples, [measure_of(outcome, values, None)])]
     return Description(
         records, unit, units, remark="Each is shown over all times, and at its first and last."
     )

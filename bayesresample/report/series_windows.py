@@ -109,7 +109,7 @@ class Windows:
         return (
             f"By the {self._band}, {first} is {window.side} than {second}{self.beyond} "
             f"{f'at {self.named(window.start)}' if window.start == window.end else when}. The "
-            f"{'ratio' if self.is_ratio else 'difference'} reaches {size} at {self.named(window.peak)} "
+            f"{self.fit.data.effect} reaches {size} at {self.named(window.peak)} "
             f"({percent(self.level)} credible interval {range_text(self.rounding, low, high)})."
         )
 
@@ -127,7 +127,7 @@ class Windows:
     def printed(self) -> list[PrintedTable]:
         """No table if there is no window."""
         data, found = self.fit.data, self._found[:MOST_ROWS]
-        size = with_units(f"Peak {'ratio' if self.is_ratio else 'difference'}", self.own_units)
+        size = with_units(f"Peak {self.fit.data.effect}", self.own_units)
         columns = [
             PrintedColumn("Comparison", without_repeats([data.direction(own.pair) for own in found]), False),
             PrintedColumn("From", [own.start for own in found], self._is_numbered),

@@ -1,8 +1,9 @@
 """ArviZ's checks of a fit, and what they are made from: likelihoods, the priors' density and new data."""
 
 import contextlib
+import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -102,6 +103,15 @@ def leave_one_out(tree: Any, data: SeriesData, notes: list[str]) -> pd.Series:
     )
 
 
+@contextlib.contextmanager
+def _silenced(logger: logging.Logger) -> Iterator[None]:
+    was, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was
+
+
 def prior_sensitivity(tree: Any, model: SeriesModel) -> pd.DataFrame:
     import arviz_stats
 
@@ -109,6 +119,6 @@ def prior_sensitivity(tree: Any, model: SeriesModel) -> pd.DataFrame:
     stride = -(-data.shape[1] * (data.shape[0] - 1) // _MOST_TIMES_CHECKED)
     tree["posterior"] = posterior.isel(time=slice(data.n_equal, None, stride))
     names = [name for name in posterior if name in model.priors and name != "difference"]
-    with warnings.catch_warnings(), contextlib.redirect_stdout(None):
+    with warnings.catch_warnings(), _silenced(logging.getLogger("arviz_stats.psense")):
         warnings.simplefilter("ignore")
         return arviz_stats.psense_summary(tree, var_names=[*names, "difference"])

@@ -35,9 +35,9 @@ def _captions(
     )
 
 
-def _shown(data: SeriesData, values: np.ndarray) -> tuple[SeriesData, np.ndarray]:
-    """Single trials would make two lines of dots, so they are shown as each group's share at each time."""
-    if not data.family.has_trials or data.sizes.max() > 1:
+def _shown(data: SeriesData, values: np.ndarray, *, as_means: bool = False) -> tuple[SeriesData, np.ndarray]:
+    """The rows, or each group's mean at each time. Single trials would only make two lines of dots."""
+    if not (as_means or (data.family.has_trials and data.sizes.max() == 1)):
         return data, values
     _, first_rows, cell = np.unique(data.cell, return_index=True, return_inverse=True)
     return data.take(first_rows), means_by(cell, values.T).T
@@ -74,7 +74,8 @@ def fitted(
     windows: Sequence[Window],
     failure: str | None,
 ) -> Figure:
-    shown, values = _shown(data, data.outcomes)
+    # A few large counts would flatten the curves.
+    shown, values = _shown(data, data.outcomes, as_means=data.family.has_events)
     groups = [
         _group(
             shown,

@@ -65,7 +65,8 @@ def data_told(data: SeriesData) -> str:
 def adjustments_told(data: SeriesData) -> list[str]:
     """What the differences are adjusted for, as clauses."""
     equal = f"the groups are taken as equal up to {data.names['time']} {data.baseline}"
-    adjusted = f"the curves are those of the average {data.unit_name}, adjusted for {listing(data.terms)}"
+    whose = "study's population" if data.family.has_events else f"average {data.unit_name}"
+    adjusted = f"the curves are those of the {whose}, adjusted for {listing(data.terms)}"
     return [equal] * bool(data.n_equal) + [adjusted] * bool(data.covariates)
 
 
@@ -81,6 +82,6 @@ def family_told(data: SeriesData) -> str:
     if not family.has_events:
         return f"The noise was Student's t with {family.df:g} degrees of freedom." * math.isfinite(family.df)
     return (
-        f"The outcome's family was {family.label}, the curves added up on the scale of the log"
-        f"{' odds' * family.has_trials}, and the results are averages over the population."
+        f"The outcome's family was {family.label}, the curves added up on the scale of the "
+        f"{'log odds' if family.has_trials else 'logarithm'}, and the results are averages over the population."
     )
