@@ -83,5 +83,5 @@ def family_told(data: SeriesData) -> str:
         return f"The noise was Student's t with {family.df:g} degrees of freedom." * math.isfinite(family.df)
     return (
         f"The outcome's family was {family.label}, the curves added up on the scale of the "
-        f"{'log odds' if family.has_trials else 'logarithm'}, and the results are averages over the population."
+        f"{'log odds' if family.has_trials else 'logarithm'}, and the results are population averages."
     )

@@ -100,6 +100,8 @@ def read_outcomes(
 
 def other_family(values: np.ndarray, name: str) -> list[str]:
     """A note, if values that are fitted as measurements look like events."""
+    if np.abs(values).max() > _MOST_EVENTS:
+        return []
     family = suggest_family(values)
     # Whole grams or scores are no counts, unless they pile up near zero.
     is_near_zero = values.mean() < 1.25 * values.std() or (values.min() == 0 and values.mean() < 10)
