@@ -62,6 +62,17 @@ def efficiency(name: str) -> None:
     )
 
 
+def stan_engine(name: str) -> None:
+    """The second run, as the first may compile."""
+    case = peers.CASES[name]
+    table = case.table()
+    for _ in range(2):
+        seconds, fit = cpu_seconds(
+            lambda: br.regression(case.formula, table, family=case.family, engine="stan", rng=1)
+        )
+    print(f"multilevel engines, {name} by Stan: {smallest_ess(fit) / seconds:,.0f} ESS/s", flush=True)
+
+
 def timed(setup: str) -> tuple[bool, float, float, float]:
     """Whether it converged, its smallest ESS, its CPU seconds, and the process's peak megabytes."""
     _, megabytes, output = in_new_process(_TIMED.format(setup=setup))
@@ -110,6 +121,8 @@ if __name__ == "__main__":
     ):
         if wanted(f"multilevel {name}"):
             efficiency(name)
+    for name in ("sleepstudy", "cbpp") * wanted("multilevel engines"):
+        stan_engine(name)
     if wanted("multilevel InstEval"):
         crossed()
     for family in ("gaussian", "binomial"):
