@@ -2,6 +2,7 @@
 
 import os
 import threading
+from concurrent.futures import CancelledError
 
 import joblib
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import bayesresample as br
+from bayesresample.core import parallel
 from bayesresample.core.parallel import Runner, on_threads, spans
 from bayesresample.samplers.driver import settle
 from bayesresample.samplers.laplace import sample_near_peak
@@ -101,3 +103,22 @@ def test_inside_a_joblib_worker_a_density_stays_on_its_thread():
         return seen - {threading.get_ident()}
 
     assert joblib.Parallel(2, backend="threading")([joblib.delayed(other_threads)()]) == [set()]
+
+
+def test_work_that_was_cancelled_goes_on_from_where_it_stopped(monkeypatch):
+    """As when a worker dies with the only copy of the data. Here that happens after every few parts."""
+
+    def cancelled_after(count):
+        def on_processes(function, parts, workers, packed):
+            yield from (function(packed, part) for part in parts[:count])
+            if len(parts) > count:
+                raise CancelledError
+
+        monkeypatch.setattr(parallel, "on_processes", on_processes)
+        return parallel.Runner(2).run(
+            lambda block: np.arange(10.0)[block, None], parallel.spans(10, 1), compiled=False, task=""
+        )
+
+    assert cancelled_after(3).ravel().tolist() == list(range(10))
+    with pytest.raises(CancelledError):
+        cancelled_after(1)

@@ -212,9 +212,9 @@ def test_max_t_is_westfall_and_youngs_step_down():
 
 
 def test_arrangements_are_counted_within_each_stratum():
-    """The first stratum ends with the label that the second begins with."""
-    group, strata = np.array([0, 0, 0, 1, 1, 1, 1, 1, 0]), np.repeat([0, 1], [5, 4])
-    result = br.permutation_test(2.0 ** np.arange(9), "mean", group=group, strata=strata, alternative="less")
+    """The second stratum holds only the rarer group, so that its labels run on from those of the first."""
+    group, strata = np.array([1, 1, 1, 0, 0, 0, 0, 1, 1, 1, 0]), np.repeat([0, 1, 2], [5, 2, 4])
+    result = br.permutation_test(2.0 ** np.arange(11), "mean", group=group, strata=strata, alternative="less")
     assert (
         result.exact
         and len(np.unique(result.null_distribution.round(9))) == len(result.null_distribution) == 10 * 4
