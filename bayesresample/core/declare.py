@@ -12,6 +12,7 @@ from bayesresample.core.checks import check_choice, check_keywords, listing
 from bayesresample.core.columns import as_groups, as_numbers, first_offender, role_column
 from bayesresample.core.design import MOST_ROWS, Design, run_bounds
 from bayesresample.core.frames import notes_of
+from bayesresample.core.identifiers import check_identifiers
 from bayesresample.core.long_table import (
     LongTable,
     complete_pairs,
@@ -224,6 +225,7 @@ def _encode(table: LongTable, labels: list[Any]) -> Design:
         role: pd.factorize(roles[role], sort=True) for role in ("pair", "cluster", "strata") if role in roles
     }
     codes: dict[str, np.ndarray] = {role: own[0] for role, own in found.items()}
+    doubts = [doubt for role, own in found.items() for doubt in check_identifiers(own[1], roles[role].name)]
     _check_nesting(roles, codes)
     order = _sorting(list(codes.values()))
 
@@ -255,7 +257,7 @@ def _encode(table: LongTable, labels: list[Any]) -> Design:
         frame=None if table.frame is None else _widened(table.frame),
         arrival=arrival,
         unit_labels=unit_labels,
-        notes=table.notes,
+        notes=(*table.notes, *doubts),
         weights=ordered(_amounts(table, "weights")),
         frequency=ordered(frequency),
         levels=tuple(None if kind is None else tuple(kind.categories) for kind in kinds),

@@ -66,6 +66,18 @@ def _all_vary(samples: list[Counted]) -> bool:
     return all(np.ptp(own.values) for own in samples)
 
 
+def _lack_long_tails(samples: list[Counted]) -> bool:
+    """Whether whole numbers are clearly less skewed than counts of their spread, as bounded scores are."""
+    varied = [own for own in samples if np.ptp(own.values)]
+    size = sum(own.size for own in varied)
+    seen = due = 0.0
+    for own in varied:
+        share = own.size / size / np.sqrt(own.variance)
+        seen += share * np.average((own.values - own.mean()) ** 3, weights=own.counts) / own.variance
+        due += share * (2 * own.variance / own.mean() - 1)
+    return bool(varied) and seen + 2 * math.sqrt(6 / size) < 0.75 * due
+
+
 def _fit(formula: str, table: Any, priors: Any, terms: dict[str, str], **options: Any) -> Any:
     """``terms`` gives the regression's name for each key of ``priors`` that has another."""
     if isinstance(priors, dict):
@@ -136,7 +148,11 @@ def _fit_clusters(
     family, y = _family_and_outcome(model, design.columns[-1][rows].astype(float))
     copies = np.ones(len(y)) if design.frequency is None else design.frequency[rows]
     table = pd.DataFrame({"y": y, "x": 0 if x is None else x, "cluster": design.unit[rows], "copies": copies})
-    clusters = table.groupby("cluster").agg(values=("x", "nunique"), size=("copies", "sum"))
+    clusters = table.groupby("cluster").agg(
+        values=("x", "nunique"), size=("copies", "sum"), outcomes=("y", "nunique")
+    )
+    if family == "binomial" and clusters["size"].max() > 1 and clusters["outcomes"].max() == 1:
+        raise NoModel("the values do not vary within clusters")
     has_slopes = ((clusters["values"] > 1) & (clusters["size"] > 2)).sum() > 1
     formula = "y ~ 1" if x is None else "y ~ x" + " + (x | cluster)" * int(has_slopes)
     if family != "gaussian":
@@ -238,7 +254,8 @@ def _settled_model(estimator: Estimator, model: str, samples: list[Counted]) -> 
         chance = stats.chi2.sf(excess, sum(x.size - 1 for x in samples))
         model = "negative_binomial" if chance < 0.1 else "poisson"
         # No model of counts varies less than Poisson's, as ratings do.
-        model = "normal" if chosen and chance > 0.95 and _all_vary(samples) else model
+        misfits = chance > 0.95 or _lack_long_tails(samples)
+        model = "normal" if chosen and misfits and _all_vary(samples) else model
     if model in ("poisson", "negative_binomial") and not estimator.is_mean:
         raise NoModel(
             "a model of counts estimates their mean, and ties their spread and quantiles to it whether or "

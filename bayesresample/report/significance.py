@@ -37,6 +37,9 @@ class Testing:
             # What follows the first sentence is a remedy for someone who called the test itself.
             self.notes.append(f"There is no {approach} test. {str(reason).split('. ')[0].rstrip('.')}.")
             return False
+        if result.is_uninformative:
+            self.notes.append(f"There is no {approach} test, as every resample gives the same statistic.")
+            return False
         found = {name: getattr(result, name) for name in ("null", "statistic", "pvalue")}
         self.tests.append(Tested(approach=approach, method=approach + ", exact" * result.exact, **found))
         self.notes += result.notes

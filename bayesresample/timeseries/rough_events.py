@@ -9,6 +9,7 @@ from bayesresample.timeseries.data import SeriesData
 _LOGISTIC_SD = np.pi / np.sqrt(3)
 # A subject's own rate counts for half once it has this many events.
 _TELLING_EVENTS = 2
+_FURTHEST = 2.5
 _MOST_CORRELATION = 0.8
 
 
@@ -17,11 +18,14 @@ def _nearby(values: np.ndarray) -> np.ndarray:
 
 
 def expected_counts(data: SeriesData, counts: np.ndarray) -> np.ndarray:
-    """Of each row: what its group has at the times around, times what its subject has over all times."""
+    """Of each row: what its group has at the times around, times what its subject has over all times.
+
+    It should depend little on the row's own count, but must never be far from it.
+    """
     totals, sizes = (_nearby(data.cell_sums(own))[data.group, data.position] for own in (counts, data.sizes))
     usual = data.sizes * (totals + 0.5) / sizes
     seen, due = (np.bincount(data.unit, own) + _TELLING_EVENTS for own in (counts, usual))
-    return usual * (seen / due)[data.unit]
+    return np.clip(usual * (seen / due)[data.unit], counts / _FURTHEST, _FURTHEST * (counts + 1))
 
 
 def levels(data: SeriesData) -> np.ndarray:

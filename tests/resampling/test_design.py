@@ -131,3 +131,10 @@ def test_slips_of_a_newcomer_get_their_remedy():
         br.bootstrap(table["x"], "mean", confidence_level=0.9)
     with pytest.raises(br.InputError, match=r"pass level=0\.9"):
         br.jackknife(table["x"], "mean").interval(0.9)
+
+
+@pytest.mark.parametrize("role", ["cluster", "strata"])
+@pytest.mark.parametrize(("slip", "said"), [("a ", "count as two"), ("", "blank")])
+def test_slips_in_ids_are_refused(role, slip, said):
+    with pytest.raises(br.InputError, match=said):
+        br.bootstrap(np.arange(8.0), "mean", **{role: [slip, slip, *"aabbcc"]})

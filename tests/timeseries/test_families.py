@@ -221,3 +221,11 @@ def test_the_command_takes_categories_and_a_scale(tmp_path, capsys):
     fit = fit_general(table, family="binomial", draws=200).on_scale("difference")
     assert_allclose(printed["estimate"], fit.summary()["estimate"])
     assert printed["estimate"].between(-0.4, -0.1).all()
+
+
+def test_small_counts_beside_huge_ones_keep_their_information():
+    rng, group = np.random.default_rng(0), np.arange(16) % 2
+    # Each subject rises or falls a thousandfold, so no row is like its subject's or its time's.
+    logs = 4 + rng.normal(0, 1.5, (16, 1)) * np.linspace(-2.5, 2.5, 6)
+    fit = fit_general(long_table(rng.poisson(np.exp(logs)), group), family="negative_binomial", **SHORT)
+    assert np.median(fit.draws["overdispersion"]) < 0.1

@@ -251,8 +251,8 @@ def _check_loose_operator(node: ast.expr) -> None:
     """R reads ``a + x > 3`` as the one term ``(a + x) > 3``, and ``!a + x`` as ``!(a + x)``."""
     if _is_bar(node) and not is_bracketed(node):
         raise InputError(
-            f"{label(node)} has a bar outside brackets. For subjects use cluster=, for fixed effects "
-            "+ factor(g), and for a condition I(a | b)."
+            f"{label(node)} has a bar outside brackets. Write a group term as + (1 | g), fixed effects as "
+            "+ factor(g), and a condition as I(a | b)."
         )
     is_and = isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd)
     if called(node) != "!" and (is_bracketed(node) or not (is_and or isinstance(node, ast.Compare))):

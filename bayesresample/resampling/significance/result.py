@@ -129,6 +129,11 @@ class TestResult(Result):
             self._null_values.T, self.null_probabilities, self.summary(), f"{self.heading}. Null: {self.null}"
         )
 
+    @property
+    def is_uninformative(self) -> bool:
+        """Whether a statistic is the same on every resample, so that its p-value says nothing."""
+        return bool(self._constant)
+
     def _headline(self) -> list[str]:
         count = f"{len(self._null_values):,}"
         how = (
