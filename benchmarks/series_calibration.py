@@ -16,6 +16,7 @@ import pandas as pd
 from scipy import special, stats
 
 import bayesresample as br
+from bayesresample.timeseries import variables
 from bayesresample.timeseries.model import OVERDISPERSION_PRIOR
 from benchmarks import series_dense as dense
 
@@ -112,19 +113,6 @@ def _events(
     return rng.poisson(rows["size"] * np.exp(eta.clip(max=30)) * rng.gamma(shape, 1 / shape, len(rows)))
 
 
-def averages(design: str, means: np.ndarray, truth: dict, effects: np.ndarray, n_alike: int) -> np.ndarray:
-    """The links of the averages over subjects, whose covariates have the ``effects`` (time, subject)."""
-    group, position = np.divmod(np.arange(means.size), len(TIMES))
-    curves, noise = dense.row_parts(TIMES, truth, position, group, np.arange(means.size), n_alike)
-    variance = (np.diag(curves) + noise).reshape(*means.shape, 1)
-    eta = means[..., None] + effects
-    if not FAMILIES[design][2]:
-        return special.logsumexp(eta + variance / 2, axis=-1, b=1 / eta.shape[-1])
-    normals = np.linspace(-9, 9, 1001)
-    shares = special.expit(eta[..., None] + np.sqrt(variance)[..., None] * normals)
-    return special.logit(np.average(shares.mean(axis=-2), axis=-1, weights=stats.norm.pdf(normals)))
-
-
 def _simulate(design: str, rng: np.random.Generator) -> tuple[pd.DataFrame, dict]:
     (family, layout, trials), rows = _parts_of(design), _layout(design, rng)
     rows = rows.drop_duplicates(ignore_index=True) if trials == 1 else rows
@@ -149,10 +137,7 @@ def _simulate(design: str, rng: np.random.Generator) -> tuple[pd.DataFrame, dict
     value = rng.multivariate_normal(means[group, position], curves, check_valid="ignore")
     value += effects[position, subject] + np.sqrt(noise) * errors
     if has_events:
-        value, means = (
-            _events(design, rows, value, truth, rng),
-            averages(design, means, truth, effects, n_alike),
-        )
+        value = _events(design, rows, value, truth, rng)
     truth |= {"trend": means[0], "difference": np.squeeze(means[1:] - means[0])}
     no_value = pd.DataFrame({"time": TIMES, "group": 0})
     return pd.concat([rows.assign(time=TIMES[position], value=value), no_value], ignore_index=True), truth
@@ -180,6 +165,12 @@ def fit_of(design: str, table: pd.DataFrame, **options) -> br.SeriesFit:
         return br.series(table, subject=None if layout == "rows" else "id", family=family, **options)
 
 
+def modelled(fit: br.SeriesFit) -> dict:
+    """The draws, with the curves of the median subject in place of the population's averages."""
+    parts = variables.strung(fit.posterior.groups.get(variables.PARTS, {}))
+    return dict(variables.of_median_subject(variables.strung(fit.posterior.variables), parts))
+
+
 def quantities(draw: dict) -> dict:
     """What is ranked: every parameter, and the steps and the other curves, which test their dependence."""
     derived = {"step": np.diff(draw["difference"]), "others": draw["trend"] + draw["difference"]}
@@ -194,10 +185,12 @@ def ranks(engine: str, design: str, simulations: int, seed: int = 0) -> pd.DataF
     rows = []
     for rng in np.random.default_rng(seed).spawn(simulations):
         table, truth = simulate(design, rng)
-        drawn = fit_of(design, table, engine=engine, chains=1, draws=KEPT * THIN, warmup=200, rng=rng).draws
-        kept = [{name: values[0, k] for name, values in drawn.items()} for k in range(0, KEPT * THIN, THIN)]
+        drawn = modelled(
+            fit_of(design, table, engine=engine, chains=1, draws=KEPT * THIN, warmup=200, rng=rng)
+        )
+        kept = [{name: values[k] for name, values in drawn.items()} for k in range(0, KEPT * THIN, THIN)]
         draws, true = pd.DataFrame(map(quantities, kept)), pd.Series(quantities(truth))
-        rows.append((draws < true[draws.columns]).sum()[(draws - true[draws.columns]).abs().max() > 1e-9])
+        rows.append((draws < true[draws.columns]).sum()[(draws - true[draws.columns]).abs().max() > 1e-5])
     return pd.DataFrame(rows)
 
 

@@ -50,6 +50,7 @@ class Purpose(Enum):
     MODEL_POSTERIOR = (15,)
     SERIES_CHAINS = (16,)
     ESTIMATORS = (17,)
+    SERIES_POPULATION = (18,)
     BUCKETS = (40,)
     TELLING_ROWS = (41, 41, 41)
     MULTILEVEL_CHAINS = (50,)

@@ -10,6 +10,7 @@ from bayesresample.cmdstan.toolchain import find_toolchain
 from bayesresample.core.diagnostics import Convergence, Sampling, judge
 from bayesresample.core.posterior import Posterior
 from bayesresample.core.progress import announce
+from bayesresample.core.seeds import Purpose, child_generator
 from bayesresample.core.variables import Variable
 from bayesresample.errors import InputError, StanError
 from bayesresample.timeseries import stan_engine, variables
@@ -50,7 +51,8 @@ def attempts(model: SeriesModel, engine: str, run: Run) -> Iterator[Attempt]:
         return module.attempts(model, run)
     from bayesresample.timeseries.population import averaged
 
-    return (averaged(model, attempt) for attempt in module.attempts(model, run))
+    rng = child_generator(run.seed, Purpose.SERIES_POPULATION)
+    return (averaged(model, attempt, rng) for attempt in module.attempts(model, run))
 
 
 def _judged(drawn: dict[str, Variable], sampling: Sampling, run: Run, *, is_last: bool) -> Convergence:

@@ -229,3 +229,14 @@ def test_small_counts_beside_huge_ones_keep_their_information():
     logs = 4 + rng.normal(0, 1.5, (16, 1)) * np.linspace(-2.5, 2.5, 6)
     fit = fit_general(long_table(rng.poisson(np.exp(logs)), group), family="negative_binomial", **SHORT)
     assert np.median(fit.draws["overdispersion"]) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("family", "subject"), [("poisson", None), ("poisson", "id"), ("negative_binomial", "id")]
+)
+def test_curves_are_the_means_where_rates_are_far_from_lognormal(family, subject):
+    """The rates are gamma with shape a half. A normal law of their logarithm has over twice their mean."""
+    rng = np.random.default_rng(0)
+    table = long_table(rng.poisson(rng.gamma(0.5, 200, (120, 1)) * np.ones(4)), np.arange(120) % 2)
+    curves = fit_general(table, family=family, subject=subject, **SHORT).curves()
+    assert curves["estimate"].mean() == approx(table["value"].mean(), rel=0.2)

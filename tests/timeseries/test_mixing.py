@@ -11,7 +11,7 @@ from scipy import special, stats
 
 import bayesresample as br
 from bayesresample.models.families import POISSON
-from bayesresample.timeseries import variables
+from bayesresample.timeseries import population, variables
 from bayesresample.timeseries.event_model import model_of
 from bayesresample.timeseries.gibbs import entries, mixing, polya_gamma
 from bayesresample.timeseries.gibbs.mixed_consequences import consequences
@@ -55,8 +55,7 @@ def drawn(request):
     table, _ = calibration.simulate(request.param, np.random.default_rng(1))
     fit = calibration.fit_of(request.param, table, chains=1, draws=10, warmup=100, engine="gibbs", rng=1)
     data, model, rng = fit.data, model_of(fit.model, fit.data, fit.priors), np.random.default_rng(0)
-    parts = variables.strung(fit.posterior.groups[variables.PARTS])
-    draws = variables.of_median_subject(variables.strung(fit.posterior.variables), parts)
+    draws = calibration.modelled(fit)
     draw = {"spread": np.ones(6), "group_scales": np.ones((3, 2))} | {k: own[0] for k, own in draws.items()}
     curves, noise = dense.row_parts(TIMES, draw, data.position, data.group, data.unit, model.n_alike)
     mean = variables.means(draws)[0, data.group, data.position] + data.x @ draw.get("coefficient", [])
@@ -96,14 +95,23 @@ def test_new_rows_follow_the_family(drawn):
         assert_allclose(np.mean(new < cut, axis=0), np.mean(expected < cut, axis=0), atol=0.07)
 
 
-def test_the_curves_are_the_averages_over_subjects(drawn):
-    design, fit, model, draw, many, _ = drawn
-    expected = variables.means(many)[0]
-    if fit.data.family.has_events:
-        x = fit.data.x.sum(axis=1)[np.unique(fit.data.unit, return_index=True)[1]]
-        effects = np.outer(draw.get("coefficient", np.zeros(2))[1 * (TIMES == 0)], x)
-        expected = calibration.averages(design, expected, draw, effects, model.n_alike)
-    assert_allclose(variables.means(variables.strung(fit.posterior.variables))[0], expected, atol=1e-4)
+def test_averages_over_normal_subjects_are_the_integrals(drawn):
+    _, fit, model, draw, many, _ = drawn
+    data, means = fit.data, variables.means(many)[0]
+    group, position = np.divmod(np.arange(means.size), len(TIMES))
+    curves, noise = dense.row_parts(TIMES, draw, position, group, np.arange(means.size), model.n_alike)
+    sds, normals = np.sqrt(np.diag(curves) + noise).reshape(means.shape), np.linspace(-20, 20, 2001)
+    x = data.x.sum(axis=1)[np.unique(data.unit, return_index=True)[1]]
+    effects = np.outer(draw.get("coefficient", np.zeros(2))[1 * (TIMES == 0)], x)
+    eta = (means[..., None] + effects)[..., None] + sds[..., None, None] * normals
+    expected = np.average(
+        data.family.inverse_link(eta).mean(axis=2), axis=-1, weights=stats.norm.pdf(normals)
+    )
+    assert_allclose(population._over_normal_subjects(data, many, np.array([sds] * 1000))[0], expected, 1e-4)
+    if data.family.has_events and not model.has_spread:
+        assert_allclose(
+            special.expit(variables.means(variables.strung(fit.posterior.variables))[0]), expected, 1e-4
+        )
 
 
 def test_the_limits_of_a_ratio_are_fiellers():

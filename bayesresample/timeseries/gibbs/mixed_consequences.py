@@ -23,6 +23,7 @@ class _Drawn(NamedTuple):
 
     block: np.ndarray
     deviance: np.ndarray  # of each unit under the Gaussian stand-in, less that given its drawn curves
+    means: np.ndarray  # without the subjects' curves
     eta: np.ndarray
     noise: np.ndarray
 
@@ -58,17 +59,19 @@ class MixedConsequences(Consequences):
             rows.append(family.simulate(family.inverse_link(eta), data.sizes, scale, rng))
         return np.concatenate(rows)
 
-    def _drawn(self, values: np.ndarray, precision: np.ndarray, rng: np.random.Generator) -> Iterator[_Drawn]:
+    def _drawn(
+        self, values: np.ndarray, precision: np.ndarray, rng: np.random.Generator, repeats: int
+    ) -> Iterator[_Drawn]:
         """The rows' links, drawn as if the rows were Gaussian with these values and precisions."""
         model, cell, data = self._model, self._cell, self._model.data
         self._study = self._layout.with_rows(self._layout.rows(values, precision))
         total, first_rows = np.bincount(cell, precision), np.unique(cell, return_index=True)[1]
         is_exact = data.subject is None and not model.rows_apart
         wanted_names = ("noise",) if is_exact else ("noise", "deviance", "residual")
-        for block, given, wanted in self._blocks(*wanted_names, rng=rng, repeats=self._repeats):
+        for block, given, wanted in self._blocks(*wanted_names, rng=rng, repeats=repeats):
             means, noise = self._row_means(given), wanted.noise[:, self._group, self._time]
             if is_exact:
-                yield _Drawn(block, np.zeros(1), means, noise)
+                yield _Drawn(block, np.zeros(1), means, means, noise)
                 continue
             own = sums_by(cell, (precision * (values - means)).T).T / total
             left, of_cell = self._at_rows(wanted.residual)[:, first_rows], noise[:, first_rows]
@@ -81,7 +84,7 @@ class MixedConsequences(Consequences):
             else:
                 marginal = self._of_subjects(wanted.deviance)
             given_curves = sums_by(data.unit[first_rows], (left**2 / variance + np.log(variance)).T).T
-            yield _Drawn(block, marginal - given_curves, means + (own - left)[:, cell], noise)
+            yield _Drawn(block, marginal - given_curves, means, means + (own - left)[:, cell], noise)
 
     @property
     def _repeats(self) -> int:
@@ -99,7 +102,7 @@ class MixedConsequences(Consequences):
         )
         pull, precision = eta, np.ones(len(eta))
         for turn in range(_FITTING_ROUNDS):
-            drawn = next(at_point._drawn(pull / precision, precision, rng))
+            drawn = next(at_point._drawn(pull / precision, precision, rng, self._repeats))
             # At first the links are the rows' own, from where Newton's steps cannot overshoot.
             links = drawn.eta if turn else np.broadcast_to(eta, drawn.eta.shape)
             slopes, curvatures = at_point._by_family(data.family.working, drawn.block, links, drawn.noise)
@@ -109,10 +112,15 @@ class MixedConsequences(Consequences):
             precision = precision + step * (curvature - precision)
         return pull / precision, precision
 
+    def departures(self, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Some draws, and for each a draw of what every row's subject and noise add to its link."""
+        for drawn in self._drawn(*self._stand_ins(rng), rng, repeats=1):
+            yield drawn.block, drawn.eta - drawn.means
+
     def log_likelihoods(self) -> np.ndarray:
         """A subject's curves are integrated out by importance sampling from the Gaussian stand-in."""
         data, rng, found = self._model.data, child_generator(0), []
-        for drawn in self._drawn(*self._stand_ins(rng), rng):
+        for drawn in self._drawn(*self._stand_ins(rng), rng, self._repeats):
             rows = self._by_family(data.family.log_likelihood, drawn.block, drawn.eta, drawn.noise)
             weights = (sums_by(data.unit, rows.T).T - drawn.deviance / 2).reshape(
                 -1, self._repeats, len(data.seen_in)
