@@ -8,18 +8,24 @@ from bayesresample.cli.reading import Options, read_for, take
 from bayesresample.tables.write import as_json, write_csv
 
 
+def _take_numbers(options: Options, *names: str) -> Options:
+    """Those of the options that are plain numbers, and so name no column and no duration."""
+    found = [name for name in names if pd.notna(pd.to_numeric(options.get(name, ""), errors="coerce"))]
+    return {name: float(text) for name, text in take(options, *found).items()}
+
+
 def series(options: Options) -> int:
     output = Output(options)
+    numbers = _take_numbers(options, "time_step", "trials", "exposure")
     table = read_for(options, "time") if "file" in options else br.datasets.two_group_article()
     asked, resampling = take(options, "level", "rope"), take(options, "n_resamples")
     groups, scale = options.pop("contrast", None), options.pop("scale", None)
     if options.pop("independent", False):
         options["subject"] = None
-    if "time_step" in options and pd.notna(step := pd.to_numeric(options["time_step"], errors="coerce")):
-        options["time_step"] = float(step)
+    options |= numbers
     if options.get("model") == "general":
         del options["model"]
-    if "model" in options and (others := take(options, "family", "trials", "exposure")):
+    if "model" in options and (others := take(options, "family", "event", "trials", "exposure")):
         raise br.InputError(f"The article's model is Gaussian. Leave out --model or --{next(iter(others))}.")
     options["paired"] = not options.pop("unpaired", False)
     fit = br.two_group_series(table, **options) if "model" in options else br.series(table, **options)

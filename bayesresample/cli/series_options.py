@@ -47,6 +47,7 @@ def add_series_commands(commands: Any) -> tuple[argparse.ArgumentParser, argpars
         choices=["gaussian", "student", "binomial", "poisson", "negative_binomial"],
         help="student allows for outliers, binomial is for yes or no, and the last two are for counts",
     )
+    series.add_argument("--event", metavar="LABEL", help="which of two categories is counted")
     series.add_argument("--trials", metavar="COLUMN", help="of which --value counts the successes")
     series.add_argument("--exposure", metavar="COLUMN", help="the time or size over which a count was taken")
     series.add_argument(

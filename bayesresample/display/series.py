@@ -79,6 +79,7 @@ def time_axis(axes: Axes, times: pd.Index, name: str) -> np.ndarray:
 def _draw_groups(axes: Axes, x: np.ndarray, groups: Sequence[GroupCurve], title: str) -> None:
     rows = sum(len(group.values) for group in groups)
     stride = -(-rows // _MOST_POINTS)
+    are_few = rows <= len(x) * len(groups)
     fade = min(1.0, (400 * stride / rows) ** 0.35)
     dodges = min(0.08 * (len(groups) - 1), 0.25) * np.median(np.diff(x)) * np.linspace(-1, 1, len(groups))
     handles = []
@@ -89,10 +90,10 @@ def _draw_groups(axes: Axes, x: np.ndarray, groups: Sequence[GroupCurve], title:
         points = axes.scatter(
             x[group.positions[shown]] + dodge,
             group.values[shown],
-            s=14 * fade,
+            s=(24 if are_few else 14) * fade,
             color=colour,
             marker=marker,
-            alpha=0.5 * fade,
+            alpha=(0.9 if are_few else 0.5) * fade,
             linewidths=0,
             rasterized=rows > 2000,
         )
@@ -131,7 +132,9 @@ def _log_axis(axes: Axes, wanted: bool) -> None:
         axes.set_yscale("log")
         low, high = axes.get_ylim()
         axes.yaxis.set_major_locator(
-            MaxNLocator(6) if high < 8 * low else LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,))
+            MaxNLocator(8, steps=[1, 2, 2.5, 5, 10])
+            if high < 8 * low
+            else LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,))
         )
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_locator(NullLocator())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from bayesresample.report.rows import MODEL, UNCONVERGED
 from bayesresample.report.series_windows import Windows
 from bayesresample.report.wording import capitalised, chance, p_told, with_units
 from bayesresample.timeseries import finding
-from bayesresample.timeseries.comparison import SeriesComparison
+from bayesresample.timeseries.comparison import SeriesComparison, TooFewToResample
 from bayesresample.timeseries.result import SeriesFit
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _CURVES = {
 }
 
 
-def _table(windows: Windows, check: SeriesComparison, unit: str) -> pd.DataFrame:
+def _table(windows: Windows, check: SeriesComparison | None, unit: str) -> pd.DataFrame:
     """For each contrast and time, the posterior's row and then the bootstrap's."""
     fit, data, summary = windows.fit, windows.fit.data, windows.summary.reset_index()
     places = summary[["contrast", "time"] if len(fit.pairs) > 1 else ["time"]]
@@ -38,7 +38,7 @@ def _table(windows: Windows, check: SeriesComparison, unit: str) -> pd.DataFrame
     posterior = places.assign(method=method, kind="credible").join(summary[[*_LIMITS, "p_positive"]])
     if "p_beyond" in summary:
         posterior["p_negligible"] = 1 - summary["p_beyond"]
-    own = check.table.reset_index().filter(regex="^bootstrap_|pvalue").dropna()
+    own = check.table.reset_index().filter(regex="^bootstrap_|pvalue").dropna() if check else pd.DataFrame()
     bootstrap = places.assign(method=f"bootstrap of {unit}", kind="confidence").join(
         own.rename(columns=lambda name: name.removeprefix("bootstrap_")), how="inner"
     )
@@ -94,9 +94,12 @@ def _by_time(windows: Windows, table: pd.DataFrame) -> PrintedTable:
     shown.loc[shown["low"] == shown["high"], shown.filter(regex="^p_").columns] = float("nan")
     caption = (
         f"{capitalised(_quantity(windows.fit))}{f', in {windows.own_units},' * bool(windows.own_units)} at "
-        "each time. The posterior's intervals are credible ones, and the bootstrap's confidence ones. The "
-        "p-values are the permutation test's, adjusted by max-T."
+        "each time. The posterior's intervals are credible ones"
     )
+    checked = (
+        ", and the bootstrap's confidence ones. The p-values are the permutation test's, adjusted by max-T"
+    )
+    caption += checked * ("pvalue" in table) + "."
     headings = {"time": windows.fit.data.names["time"], "p_positive": f"P(> {windows.neutral:g})"}
     return printed(shown, caption, windows.rounding, headings=headings | {"contrast": "Comparison"})
 
@@ -109,7 +112,7 @@ def _relabelled(draw: Callable[[], "Figure"], labels: Mapping[str, str]) -> "Fig
     return figure
 
 
-def _figures(windows: Windows, check: SeriesComparison, units: Mapping[str, str]) -> list[Picture]:
+def _figures(windows: Windows, check: SeriesComparison | None, units: Mapping[str, str]) -> list[Picture]:
     fit = windows.fit
     labels = {name: with_units(name, own) for name, own in units.items()}
     labels[fit.data.quantity] = with_units(fit.data.quantity, windows.own_units)
@@ -120,11 +123,11 @@ def _figures(windows: Windows, check: SeriesComparison, units: Mapping[str, str]
     compared = "The posterior beside the bootstrap, and the permutation test."
     return [
         Picture(caption, partial(_relabelled, partial(fit.plot, level=windows.level), labels)),
-        Picture(compared, partial(_relabelled, check.plot, labels)),
+        *([Picture(compared, partial(_relabelled, check.plot, labels))] if check else []),
     ]
 
 
-def _methods(fit: SeriesFit, check: SeriesComparison, unit: str) -> str:
+def _methods(fit: SeriesFit, check: SeriesComparison | None, unit: str) -> str:
     data, (chains, draws) = fit.data, fit.draws["trend"].shape[:2]
     is_general, adjustments = fit.model == "general", finding.adjustments_told(data)
     whole = "whole " * (data.subject is not None)
@@ -138,14 +141,46 @@ def _methods(fit: SeriesFit, check: SeriesComparison, unit: str) -> str:
         f"In the model {', and '.join(adjustments)}." * bool(adjustments),
         "Cells were assumed missing at random.",
         f"The {fit.engine} engine drew {chains} chains of {draws:,} draws"
-        + f" with the seed {fit.seed}" * (check.seed != fit.seed)
+        + f" with the seed {fit.seed}" * (check is None or check.seed != fit.seed)
         + ".",
         f"Simultaneous bands are rank envelopes over all times{' and contrasts' * (len(fit.pairs) > 1)}.",
-        f"As a check, the means at each time{', adjusted by least squares,' * bool(adjustments)} were given "
-        f"a studentized wild bootstrap band from {check.n_resamples:,} resamples of {whole}{unit}, "
-        f"and a max-T permutation test{' within subjects' * bool(data.n_paired)}.",
     ]
+    if check:
+        sentences.append(
+            f"As a check, the means at each time{', adjusted by least squares,' * bool(adjustments)} were given "
+            f"a studentized wild bootstrap band from {check.n_resamples:,} resamples of {whole}{unit}, "
+            f"and a max-T permutation test{' within subjects' * bool(data.n_paired)}."
+        )
     return " ".join(filter(None, sentences))
+
+
+def _unchecked(windows: Windows, request: Request, unit: str, units: Mapping[str, str], why: str) -> Report:
+    """The posterior alone."""
+    fit, table = windows.fit, _table(windows, None, unit)
+    fitted = _figures(windows, None, units)[0]
+    return Report(
+        title=finding.title(fit.data, fit.pairs),
+        finding=windows.told() if fit.converged else [str(fit.failure)],
+        table=table,
+        diagnostics=_diagnostics(fit),
+        notes=[f"The posterior stands alone. {why}", *fit.notes],
+        methods=_methods(fit, None, unit),
+        settings={**request.settings, **_settings(fit)},
+        figures=[fitted],
+        sections={
+            "Results": [fitted, *(windows.printed() if fit.converged else ())],
+            APPENDIX: [_by_time(windows, table)],
+        },
+    )
+
+
+def _diagnostics(fit: SeriesFit) -> list[str]:
+    return [f"Posterior: {finding.checks_told(fit.diagnostics)}.", f"Data: {finding.data_told(fit.data)}."]
+
+
+def _settings(fit: SeriesFit) -> dict[str, Any]:
+    used = {"priors": fit.priors, "engine": fit.engine, "model": fit.model}
+    return {**fit.settings, **used, "contrast": ", ".join(fit.contrasts)}
 
 
 def report_on_series(fit: SeriesFit, request: Request, n_resamples: int | None) -> Report:
@@ -153,7 +188,10 @@ def report_on_series(fit: SeriesFit, request: Request, n_resamples: int | None) 
     unit = request.unit or (OBSERVATIONS if data.subject is None else "subjects")
     units = request.units_by_name([data.names["value"]], [data.names["time"]])
     windows = Windows(fit, request.level, request.rope, units.get(data.names["value"], ""))
-    check = fit.compare(n_resamples=n_resamples, level=request.level, **request.running)
+    try:
+        check = fit.compare(n_resamples=n_resamples, level=request.level, **request.running)
+    except TooFewToResample as why:
+        return _unchecked(windows, request, unit, units, str(why))
     table, description = _table(windows, check, unit), _description(windows, unit, units)
     test = {
         "method": f"permutation of {unit}, max-T" + ", exact" * check.exact,
@@ -168,13 +206,6 @@ def report_on_series(fit: SeriesFit, request: Request, n_resamples: int | None) 
         APPENDIX: [_by_time(windows, table)],
     }
     dropped = [f"Dropped {data.n_missing:,} incomplete rows."] if data.n_missing else []
-    used = {
-        "priors": fit.priors,
-        "n_resamples": check.n_resamples,
-        "engine": fit.engine,
-        "model": fit.model,
-        "contrast": ", ".join(fit.contrasts),
-    }
     return Report(
         title=finding.title(data, fit.pairs),
         finding=_finding(windows, check, unit),
@@ -182,13 +213,10 @@ def report_on_series(fit: SeriesFit, request: Request, n_resamples: int | None) 
         description=pd.DataFrame(description.records),
         tests=pd.DataFrame([test]),
         agreement=[check.verdict],
-        diagnostics=[
-            f"Posterior: {finding.checks_told(fit.diagnostics)}.",
-            f"Data: {finding.data_told(data)}.",
-        ],
+        diagnostics=_diagnostics(fit),
         notes=list(dict.fromkeys([*dropped, *fit.notes, *check.notes])),
         methods=_methods(fit, check, unit),
-        settings={**request.settings, **fit.settings, **used},
+        settings={**request.settings, **_settings(fit), "n_resamples": check.n_resamples},
         figures=[fitted, compared],
         sections=sections,
     )

@@ -89,7 +89,7 @@ def lengthen(
     free = [name for name in table if name not in kept and name not in repeated]
     numeric = [name for name in free if table[name].dtype.kind in "fi"]
     if isinstance(wide, str):
-        chosen = _time_columns(numeric) if wide == "time" else _group_columns(table, numeric)
+        chosen = _time_columns(numeric or free) if wide == "time" else _group_columns(table, numeric)
     else:
         chosen = list(wide)
     if len(chosen) < 2 or not set(chosen) <= set(table.columns):

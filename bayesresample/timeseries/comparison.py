@@ -31,6 +31,10 @@ _VALUES_PER_BLOCK = 50_000
 _FEW_UNITS = 5
 
 
+class TooFewToResample(InputError):
+    """The posterior has no check, as with one count for each group and time."""
+
+
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class SeriesComparison(Result):
     """The posterior of the differences, beside what resampling whole subjects says about them.
@@ -110,11 +114,13 @@ def _reaches(
 
 
 def _limit(boot: Bootstrap, contrasts: Sequence[Contrast], used: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    data = boot.tracks.data
-    unit = data.standardisation()[1]
+    data, scale = boot.tracks.data, boot.tracks.scale
+    unit = np.tile(scale, len(contrasts))[used]
     if not (data.family.has_events and data.is_ratio):
         return data.as_given(unit * (boot.estimate[used] + reach * boot.error[used]))
-    means, variances = unit * (boot.fit.means + boot.tracks.level), unit**2 * np.array(boot.mean_variances)
+    means, variances = scale * boot.fit.means + boot.tracks.level, scale**2 * boot.mean_variances
+    for bound in (0, 1):  # Rounding must not leave a trace of an event.
+        means[np.abs(means - bound) < 1e-9 * scale] = bound
     sides = [own[groups].ravel()[used] for own in (means, variances) for groups in np.transpose(contrasts)]
     return ratio_limit(data, TwoMeans._make([*sides, unit * boot.error[used]]), reach)
 
@@ -151,14 +157,19 @@ def frequentist_table(
     boot = Bootstrap(tracks, contrasts)
     used = np.isfinite(boot.estimate)
     if data.n_subjects.min() < 2 or not used.any() or boot.fit.counts.max() < 2:
-        raise InputError(
-            "Resampling needs 2 or more subjects in each group, and times at which both groups are seen."
+        raise TooFewToResample(
+            f"Resampling needs times at which both groups are seen, with 2 or more "
+            f"{data.unit_name}s in a group."
         )
     reaches = _reaches(boot, used, total, level, seed, runner)
     limits = {f"bootstrap_{name}": _limit(boot, contrasts, used, reach) for name, reach in reaches.items()}
     table = pd.DataFrame(limits, np.flatnonzero(used))
     labellings = Labellings(data, total, seed)
     table["pvalue"] = _pvalues(Relabelling(tracks, contrasts), labellings, used, runner)
+    if np.ptp(data.sizes):
+        # Rows of unlike exposure cannot stand in for each other: a small one has no event for that alone.
+        alone = 2 * special.ndtr(-np.abs(boot.estimate[used] / boot.error[used]))
+        table["pvalue"] = np.maximum(table["pvalue"], alone * boot.is_sparse[used])
     return table.reindex(range(len(used))), labellings.exact
 
 

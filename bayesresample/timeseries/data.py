@@ -98,6 +98,11 @@ class SeriesData:
         return np.unique(self.track * self.shape[1] + self.position, return_inverse=True)[1]
 
     @property
+    def has_single_trials(self) -> bool:
+        """Whether the outcome is binomial, with one trial for each track and time."""
+        return self.family.has_trials and bool(np.bincount(self.own_cell, self.sizes).max() == 1)
+
+    @property
     def n_subjects(self) -> np.ndarray:
         """The units of each group."""
         return self.seen_in.sum(axis=0)

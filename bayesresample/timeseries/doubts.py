@@ -45,13 +45,13 @@ def _gaps_from_shares(data: SeriesData, point: Draws) -> np.ndarray:
     """Raw means are a fair check of events only at the times when nobody is missing."""
     tracks = Tracks.of(replace(data, n_equal=0))
     raw = Adjustment(tracks, tracks.group)
-    fitted = data.family.inverse_link(variables.means(point)[0]) / data.standardisation()[1]
+    fitted = data.family.inverse_link(variables.means(point)[0]) / tracks.scale
     is_fair = raw.counts > 0 if data.subject is None else raw.counts == data.n_subjects[:, None]
     return np.where(is_fair.all(axis=0), raw.means - fitted, 0)
 
 
 def _mean_residuals(model: SeriesModel, draws: Draws) -> np.ndarray:
-    """By group and time, in SDs of the data."""
+    """By group and time, in the units of `Tracks`."""
     data, point = model.data, {name: own.mean(axis=0, keepdims=True) for name, own in draws.items()}
     if data.family.has_events:
         return _gaps_from_shares(data, point)

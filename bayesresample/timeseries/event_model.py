@@ -25,10 +25,7 @@ class EventModel(SeriesModel):
 
     @cached_property
     def has_noise(self) -> bool:
-        data = self.data
-        if data.family.is_count:
-            return not self.is_overdispersed
-        return bool(np.bincount(data.own_cell, data.sizes).max() > 1)
+        return not (self.is_overdispersed or self.data.has_single_trials)
 
     @property
     def has_spread(self) -> bool:

@@ -93,12 +93,15 @@ def fitted(
 def compared(
     data: SeriesData, contrasts: Sequence[Contrast], table: pd.DataFrame, level: float, failure: str | None
 ) -> Figure:
-    if data.family.has_events and data.is_ratio:  # A group without events has a ratio of zero or infinity.
-        resampled = table.filter(like="bootstrap_").clip(
-            table["band_low"].min() / 4, table["band_high"].max() * 4
-        )
-        table = table.assign(**resampled)
-    return drawing.comparison_figure(_panels(data, contrasts, table), _captions(data, level, failure))
+    # Limits of zero and infinity run off the edge.
+    is_open = table.filter(like="bootstrap_").isin([0, np.inf]).any(axis=None) and data.is_ratio
+    least, most = table["band_low"].min() / 4, table["band_high"].max() * 4
+    if is_open:
+        table = table.assign(**table.filter(like="bootstrap_").clip(least / 10, most * 10))
+    figure = drawing.comparison_figure(_panels(data, contrasts, table), _captions(data, level, failure))
+    for axes in figure.axes[::2] if is_open else ():
+        axes.set_ylim(max(axes.get_ylim()[0], least), min(axes.get_ylim()[1], most))
+    return figure
 
 
 def _of_measurements(

@@ -29,6 +29,7 @@ def series(
     baseline: Any = None,
     adjust: str | None = None,
     family: str = "gaussian",
+    event: Any = None,
     trials: Hashable | None = None,
     exposure: Hashable | None = None,
     log: bool = False,
@@ -71,6 +72,8 @@ def series(
         ``"gaussian"``, or ``"student"`` for noise with outliers. ``"binomial"`` for 0 or 1, two categories or
         successes, whose groups are compared by odds ratios. ``"negative_binomial"`` or ``"poisson"`` for
         counts, whose groups are compared by rate ratios. The curves are averages over the subjects.
+    event
+        Which of a binomial outcome's two categories is counted. By default the second, or 1, or true.
     trials, exposure
         A column, or one number: the trials of a binomial's successes, or the time or size over which a
         count was taken.
@@ -110,11 +113,25 @@ def series(
        start  end  sign
     0      8   12     1
     """
+    if family == "normal":
+        raise InputError('The normal family is called "gaussian".')
     law = SERIES_FAMILIES[check_choice("family", family, SERIES_FAMILIES)]
     run = _run(engine, draws, warmup, chains, rng, workers, progress)
     columns = {"time": time, "value": value, "group": group, "subject": subject, "reference": reference}
-    design = {"paired": paired, "baseline": baseline, "adjust": adjust, "time_step": time_step}
-    prepared = prepare(data, **columns, **design, family=law, trials=trials, exposure=exposure, log=log)
+    design: dict[str, Any] = {
+        "paired": paired,
+        "baseline": baseline,
+        "adjust": adjust,
+        "time_step": time_step,
+    }
+    outcome: dict[str, Any] = {
+        "family": law,
+        "event": event,
+        "trials": trials,
+        "exposure": exposure,
+        "log": log,
+    }
+    prepared = prepare(data, **columns, **design, **outcome)
     return _fit(prepared, "general", engine, priors, run)
 
 

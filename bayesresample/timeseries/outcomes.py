@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesresample.core.checks import listing
+from bayesresample.core.checks import check_choice, listing
 from bayesresample.core.columns import as_groups, as_numbers, find_column, first_offender
 from bayesresample.errors import InputError
 from bayesresample.models.families import GAUSSIAN, Family, suggest_family
@@ -39,15 +39,25 @@ def _measurements(column: pd.Series, log: bool) -> np.ndarray:
     return np.log(values) if log else values
 
 
-def _yes_or_no(column: pd.Series) -> tuple[np.ndarray, str]:
-    """Of two categories the second is the event, as in a regression."""
-    codes, labels = as_groups(column)
+def _yes_or_no(column: pd.Series, event: Any) -> tuple[np.ndarray, str]:
+    """Unless one is named, the second of two categories is the event, as in a regression."""
+    codes, labels = as_groups(column.mask(column.astype(str).str.strip() == ""))
     if len(labels) != 2:
         raise InputError(
             f"A binomial outcome has two categories, but {column.name!r} has {len(labels):,}: "
             f"{listing(labels)}. Recode it."
         )
-    return np.where(codes < 0, np.nan, codes), f"{column.name} = {labels[1]}"
+    texts = [f"{label:g}" if isinstance(label, float) else str(label) for label in labels]
+    if event is not None:
+        which = texts.index(check_choice("event", str(event), texts))
+    else:
+        which = int(column.dtype == "category" or texts[0].casefold() <= texts[1].casefold())
+    return np.where(codes < 0, np.nan, codes == which), f"{column.name} = {texts[which]}"
+
+
+def _is_text(column: pd.Series) -> bool:
+    labels = pd.Series(column.dropna().unique(), dtype=object)
+    return bool(len(labels) and pd.to_numeric(labels, errors="coerce").isna().all())
 
 
 def _sizes(table: pd.DataFrame, given: Any, family: Family) -> np.ndarray:
@@ -63,15 +73,16 @@ def _sizes(table: pd.DataFrame, given: Any, family: Family) -> np.ndarray:
     return sizes
 
 
-def _events(table: pd.DataFrame, column: pd.Series, family: Family, size: Any) -> Outcomes:
-    is_text = pd.to_numeric(pd.Series(column.dropna().unique(), dtype=object), errors="coerce").isna().all()
-    if family.has_trials and size is None and is_text:
-        events, name = _yes_or_no(column)
+def _events(table: pd.DataFrame, column: pd.Series, family: Family, size: Any, event: Any) -> Outcomes:
+    if isinstance(size, str) and size == column.name:
+        raise InputError(f"value= and {size_role(family)}= must be different columns, not {size!r} twice.")
+    if family.has_trials and size is None and (event is not None or _is_text(column)):
+        events, name = _yes_or_no(column, event)
     else:
         events, name = as_numbers(column), str(column.name)
     sizes, whole = _sizes(table, size, family), f"Give the count itself, with {size_role(family)}=."
     if family.has_trials and size is None:
-        remedy = "Recode it, or give a count of successes with trials=."
+        remedy = "Name the event with event=, or give a count of successes with trials=."
         _refuse(column, np.abs(events * (1 - events)) > 0, "A binomial outcome is 0 or 1", remedy)
     _refuse(column, events < 0, "A count cannot be negative", "Leave a missing one empty.")
     _refuse(column, np.abs(events - events.round()) > 1e-6, "A count is a whole number", whole)
@@ -83,7 +94,7 @@ def _events(table: pd.DataFrame, column: pd.Series, family: Family, size: Any) -
 
 
 def read_outcomes(
-    table: pd.DataFrame, column: pd.Series, family: Family, log: bool, **sizes: Any
+    table: pd.DataFrame, column: pd.Series, family: Family, log: bool, event: Any, **sizes: Any
 ) -> Outcomes:
     """``sizes`` are ``trials`` and ``exposure``, each a column's name, one number or None."""
     takers = {"trials": '"binomial"', "exposure": '"poisson" or "negative_binomial"'}
@@ -91,11 +102,17 @@ def read_outcomes(
         if given is not None and not (family.has_events and role == size_role(family)):
             instead = f" For this family, pass {size_role(family)}=." * family.has_events
             raise InputError(f"{role}= goes with family={takers[role]}, not {family.name!r}.{instead}")
+    if event is not None and not (family.has_trials and sizes["trials"] is None):
+        raise InputError(
+            'event= picks one of two categories. It goes with family="binomial", without trials=.'
+        )
+    if not family.has_trials and _is_text(column) and column.nunique() == 2:
+        raise InputError(f'{column.name!r} has two categories, and no numbers. Pass family="binomial".')
     if not family.has_events:
         return Outcomes(_measurements(column, log), None, str(column.name))
     if log:
         raise InputError(f"family={family.name!r} reports ratios already. Leave out log=True.")
-    return _events(table, column, family, sizes[size_role(family)])
+    return _events(table, column, family, sizes[size_role(family)], event)
 
 
 def other_family(values: np.ndarray, name: str) -> list[str]:

@@ -98,6 +98,7 @@ def _for_shape(
     return gains
 
 
+@np.errstate(over="ignore")
 def averaged(model: SeriesModel, attempt: Attempt, rng: np.random.Generator) -> Attempt:
     """The attempt with the links of the populations' averages as its curves, and their ``lift`` as a part."""
     data, draws = model.data, variables.strung(variables.named(model, attempt)[0])

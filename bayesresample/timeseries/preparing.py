@@ -42,6 +42,7 @@ def prepare(
     baseline: Any = None,
     adjust: str | None = None,
     family: Family = GAUSSIAN,
+    event: Any = None,
     trials: Any = None,
     exposure: Any = None,
     log: bool = False,
@@ -54,7 +55,7 @@ def prepare(
         raise InputError(f"{', '.join(names)} must be different columns, not {listing(names.values())}.")
     filled_in = _fill_in_groups(columns)
     values, sizes, value_name = read_outcomes(
-        table, columns["value"], family, log, trials=trials, exposure=exposure
+        table, columns["value"], family, log, event, trials=trials, exposure=exposure
     )
     times = as_times(columns["time"])
     codes, labels = as_groups(columns["group"], reference)

@@ -21,6 +21,7 @@ PARTS = ("level", "slope", "walk", "bend")
 # In SDs of the data. A million is flat to every digit that is reported.
 _SCALE_WIDTH, _START_WIDTH, _FLAT_WIDTH = 2, 10, 1e6
 _FLAT_NEEDS_TIMES = 4
+_TRIALS_WALK_WIDTH = 0.5
 _LINKED_WIDTHS = {"sigma_trend": 1.0, "level": 3.0, "slope": 1.5, "coefficient": 2.5}
 # In SDs of the rows at a time.
 _JUMP_WIDTH, _DIFFERENCE_WIDTH = 0.5, 0.42
@@ -51,7 +52,12 @@ def _for_events(data: SeriesData) -> dict[str, float]:
     if not data.covariates:
         del widths["coefficient"]
     first = float(rough_events.levels(data)[0])
-    return _of_groups(usual) | widths | _of_subjects(data, usual) | {"level_mean": first}
+    of_subjects = _of_subjects(data, usual)
+    if data.has_single_trials:
+        # A rough walk is the trial's own chance by another name. With room for one, all log odds could grow
+        # together, which changes no answer and slows the chains tenfold.
+        of_subjects |= {name: _TRIALS_WALK_WIDTH for name in of_subjects if name.endswith("walk")}
+    return _of_groups(usual) | widths | of_subjects | {"level_mean": first}
 
 
 def _defaults(data: SeriesData, model: str) -> dict[str, float]:

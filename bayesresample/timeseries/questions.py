@@ -19,6 +19,8 @@ def size_that_matters(data: SeriesData, rope: Any) -> float:
     if not (isinstance(rope, numbers.Real) and data.is_ratio <= float(rope) < math.inf):
         what = "a ratio from 1 up, such as 1.1" if data.is_ratio else "a size from 0 up, in the data's units"
         raise InputError(f"rope={rope!r} must be {what}. It applies in both directions.")
+    if data.family.has_trials and not data.is_ratio and float(rope) >= 1:
+        raise InputError(f"rope={rope!r} is more than two shares can differ by. Write 10 points as 0.1.")
     return math.log(rope) if data.is_ratio else float(rope)
 
 

@@ -10,15 +10,37 @@ from scipy import sparse
 from bayesresample.timeseries.by_code import less_means, means_by, sums_by
 from bayesresample.timeseries.data import SeriesData
 
+_FEW_EVENTS, _ADDED_EVENTS = 5, 2
+
+
+def _chance_variances(data: SeriesData, codes: np.ndarray, size: int) -> np.ndarray:
+    """Of an average row of each code, by its family's law alone. Added events keep it above zero."""
+    events, sizes = (np.bincount(codes, own, size) for own in (data.events, data.sizes))
+    rate = (events + _ADDED_EVENTS) / np.where(
+        sizes > 0, sizes + 2 * _ADDED_EVENTS * data.family.has_trials, 4
+    )
+    return data.family.slope(rate) * np.where(sizes > 0, means_by(codes, 1 / data.sizes, size), 1)
+
+
+def least_variances(data: SeriesData) -> np.ndarray:
+    """Of each group's mean at each time, where it has too few events, or failures, to show its own."""
+    if not data.family.has_events:
+        return np.zeros(data.shape)
+    events = data.cell_sums(data.events)
+    fewer = np.minimum(events, data.cell_sums(data.sizes) - events) if data.family.has_trials else events
+    of_row = _chance_variances(data, data.cell, events.size).reshape(data.shape)
+    return (fewer < _FEW_EVENTS) * of_row / np.maximum(data.cell_sums(), 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Tracks:
-    """The mean of each track's rows at each time after any baseline, in SDs of the data."""
+    """The mean of each track's rows at each time after any baseline, in that time's ``scale``."""
 
     data: SeriesData
     unit: np.ndarray  # of each track, in order
     group: np.ndarray
     level: np.ndarray  # at each time, what the values are measured from
+    scale: np.ndarray  # and their unit
     track: np.ndarray  # of each mean
     time: np.ndarray
     value: np.ndarray
@@ -32,10 +54,15 @@ class Tracks:
         track, time = np.divmod(cells, data.shape[1])
         columns = np.column_stack([(data.value - centre) / spread, data.x / data.x_units])
         means, is_early = means_by(cell, columns), time < data.n_equal
-        level, means = centre / spread + means_by(time, means[:, 0], data.shape[1]), less_means(means, time)
+        level, means = centre + spread * means_by(time, means[:, 0], data.shape[1]), less_means(means, time)
+        scale = np.full(data.shape[1], spread)
+        if data.family.has_events:  # Their variance follows their mean, so times cannot share it as it is.
+            seen = means_by(time, means[:, 0] ** 2, data.shape[1]) * spread**2
+            scale = np.sqrt(np.maximum(seen, _chance_variances(data, data.position, data.shape[1])))
+            means[:, 0] *= spread / scale[time]
         at_baseline = means_by(track[is_early], means[is_early, 0], len(unit))[track]
         later = (own[~is_early] for own in (track, time, means[:, 0], means[:, 1:], at_baseline))
-        return cls(data, unit, group, level, *later)
+        return cls(data, unit, group, level, scale, *later)
 
     def matrix(self, values: np.ndarray) -> Any:
         """A value for each mean, laid out (track, time). It is sparse if most are missing."""

@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from bayesresample.timeseries.by_code import sums_by
 from bayesresample.timeseries.data import Contrast
-from bayesresample.timeseries.raw_means import Adjustment, Tracks
+from bayesresample.timeseries.raw_means import Adjustment, Tracks, least_variances
 
 # A few subjects cannot tell their own variance. So each group at each time borrows this many degrees of
 # freedom from its own rows at the times around, with these weights.
@@ -127,8 +127,11 @@ class Bootstrap:
         fit = self.fit
         seen = Terms(tracks, contrasts, fit.residuals, fit.variance).totals(tracks.group)
         self.estimate = np.concatenate([fit.means[a] - fit.means[b] for a, b in contrasts])
-        self.error, self.df = seen.errors(), seen.df()
-        self.mean_variances = [own.variance(fit.variance) / np.maximum(own.n, 1) for own in seen.groups]
+        shown = np.array([own.variance(fit.variance) / np.maximum(own.n, 1) for own in seen.groups])
+        added = np.maximum(least_variances(tracks.data) / tracks.scale**2 - shown, 0)
+        self.mean_variances, self.df, errors = shown + added, seen.df(), seen.errors()
+        self.is_sparse = (of_contrasts := np.concatenate([added[a] + added[b] for a, b in contrasts])) > 0
+        self.error = np.sqrt(errors**2 + of_contrasts * (errors > 0))
         # Residuals about a mean are too small, and a lone one is zero. Give them the size of the errors.
         n, variances = (
             fit.counts.ravel()[fit.cell],

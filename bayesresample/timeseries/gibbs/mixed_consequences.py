@@ -16,6 +16,7 @@ from bayesresample.timeseries.variables import Draws
 _IMPORTANCE_DRAWS = 16
 _FITTING_ROUNDS = 30
 _LEAST_PRECISION = 1e-8
+_HIGHEST_OVER_COUNT = 4.0  # on the log scale. A draw beyond it would swamp the mean curvature.
 
 
 class _Drawn(NamedTuple):
@@ -100,11 +101,12 @@ class MixedConsequences(Consequences):
             if data.family.has_events
             else model.values
         )
+        highest = eta + _HIGHEST_OVER_COUNT if data.family.is_count else np.inf
         pull, precision = eta, np.ones(len(eta))
         for turn in range(_FITTING_ROUNDS):
             drawn = next(at_point._drawn(pull / precision, precision, rng, self._repeats))
             # At first the links are the rows' own, from where Newton's steps cannot overshoot.
-            links = drawn.eta if turn else np.broadcast_to(eta, drawn.eta.shape)
+            links = np.minimum(drawn.eta, highest) if turn else np.broadcast_to(eta, drawn.eta.shape)
             slopes, curvatures = at_point._by_family(data.family.working, drawn.block, links, drawn.noise)
             curvature = np.maximum(curvatures.mean(axis=0), _LEAST_PRECISION)
             step = max(1 / (1 + turn), 0.2)
