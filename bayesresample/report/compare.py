@@ -78,6 +78,10 @@ def compare(
         function gives when nothing is going on.
     family
         Of a regression. As in `regression` it is Gaussian, unless the outcome has two values.
+    level
+        Of every interval.
+    contrast, n_resamples, rng, workers, progress
+        As for `bootstrap`.
     scheme, block_length, shortcut
         As for `bootstrap`. The scheme is one of blocks, for rows in time order.
     **design

@@ -96,9 +96,7 @@ def _by_time(windows: Windows, table: pd.DataFrame) -> PrintedTable:
         f"{capitalised(_quantity(windows.fit))}{f', in {windows.own_units},' * bool(windows.own_units)} at "
         "each time. The posterior's intervals are credible ones"
     )
-    checked = (
-        ", and the bootstrap's confidence ones. The p-values are the permutation test's, adjusted by max-T"
-    )
+    checked = ", and the bootstrap's confidence ones. The p-values are the permutation test's, by max-T"
     caption += checked * ("pvalue" in table) + "."
     headings = {"time": windows.fit.data.names["time"], "p_positive": f"P(> {windows.neutral:g})"}
     return printed(shown, caption, windows.rounding, headings=headings | {"contrast": "Comparison"})

@@ -32,7 +32,7 @@ class Owner(IntEnum):
     SUBJECT = 4
 
 
-class Prior(IntEnum):
+class PriorKind(IntEnum):
     HALF_NORMAL = 0
     LOG_NORMAL = 1
     NORMAL = 2
@@ -43,7 +43,7 @@ class Prior(IntEnum):
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    prior: Prior
+    prior: PriorKind
     width: float
     centre: float = 0.0
     size: int = 1

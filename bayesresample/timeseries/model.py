@@ -12,7 +12,7 @@ import numpy as np
 
 from bayesresample.errors import InputError
 from bayesresample.timeseries.by_code import scatter_by
-from bayesresample.timeseries.components import Component, Law, Owner, Parameter, Prior, Profile, Scale
+from bayesresample.timeseries.components import Component, Law, Owner, Parameter, PriorKind, Profile, Scale
 from bayesresample.timeseries.data import SeriesData
 from bayesresample.timeseries.priors import SCALES, STARTS, subject_scales
 from bayesresample.timeseries.spikes import Spikes, find_spikes
@@ -234,9 +234,9 @@ class SeriesModel:
         """Those of the noise and the subjects, then those of the groups' curves, and last the trend's."""
 
         def scale(name: str) -> Parameter:
-            return Parameter(name, Prior.HALF_NORMAL, self.width(name))
+            return Parameter(name, PriorKind.HALF_NORMAL, self.width(name))
 
-        def fixed(name: str, prior: Prior, size: int = 1) -> Parameter:
+        def fixed(name: str, prior: PriorKind, size: int = 1) -> Parameter:
             return Parameter(name, prior, WIDTHS[name], CENTRES.get(name, 0.0), size)
 
         if self.name == "article":
@@ -244,21 +244,24 @@ class SeriesModel:
         of_subjects = [scale(name) for word in self.owners for name in subject_scales(word)]
         if self.owners:
             of_subjects += [
-                replace(fixed("subject_length", Prior.LOG_NORMAL), least=self.least_length),
-                fixed("subject_warp", Prior.NORMAL),
-                *[fixed("noise_power", Prior.NORMAL)] * self.has_noise,
+                replace(fixed("subject_length", PriorKind.LOG_NORMAL), least=self.least_length),
+                fixed("subject_warp", PriorKind.NORMAL),
+                *[fixed("noise_power", PriorKind.NORMAL)] * self.has_noise,
             ]
         between_groups = ["group_scale", "group_tilt"] * self.has_spread + ["noise_ratio"] * self.has_both
         return [
             *map(scale, ["sigma_obs"] * self.has_noise),
             *of_subjects,
-            *(fixed(name, Prior.STUDENT, len(self.data.labels) - 1) for name in between_groups),
+            *(fixed(name, PriorKind.STUDENT, len(self.data.labels) - 1) for name in between_groups),
             *(
-                Parameter(name, Prior.STUDENT, WIDTHS["spread"] * np.sqrt(gap))
+                Parameter(name, PriorKind.STUDENT, WIDTHS["spread"] * np.sqrt(gap))
                 for name, gap in zip(self.step_names, np.diff(self.clock[self.knots]), strict=False)
             ),
             scale("sigma_difference"),
-            *(Parameter(f"{part}_growth", Prior.PARETO, WIDTHS["drift_growth"]) for part in ("line", "wave")),
+            *(
+                Parameter(f"{part}_growth", PriorKind.PARETO, WIDTHS["drift_growth"])
+                for part in ("line", "wave")
+            ),
             scale("sigma_trend"),
         ]
 
@@ -270,7 +273,7 @@ class SeriesModel:
     @property
     def scalar_names(self) -> list[str]:
         """The parameters that a fit reports as they are. The others set the spread and the groups' scales."""
-        names = [parameter.name for parameter in self.parameters if parameter.prior != Prior.STUDENT]
+        names = [parameter.name for parameter in self.parameters if parameter.prior != PriorKind.STUDENT]
         return [*(name for name in SCALES if name in names), *(name for name in names if name not in SCALES)]
 
     def check_noise_shows(self) -> int:

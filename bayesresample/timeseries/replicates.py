@@ -86,7 +86,7 @@ class Totals:
         return np.divide(differences, errors, out=np.zeros(differences.shape), where=errors > 0)
 
 
-class Terms:
+class TrackTerms:
     """What each track, and each pair of one subject's tracks, adds to the `Totals` of some values."""
 
     def __init__(
@@ -125,7 +125,7 @@ class Bootstrap:
     def __init__(self, tracks: Tracks, contrasts: Sequence[Contrast]) -> None:
         self.tracks, self.fit = tracks, Adjustment(tracks, tracks.group)
         fit = self.fit
-        seen = Terms(tracks, contrasts, fit.residuals, fit.variance).totals(tracks.group)
+        seen = TrackTerms(tracks, contrasts, fit.residuals, fit.variance).totals(tracks.group)
         self.estimate = np.concatenate([fit.means[a] - fit.means[b] for a, b in contrasts])
         shown = np.array([own.variance(fit.variance) / np.maximum(own.n, 1) for own in seen.groups])
         added = np.maximum(least_variances(tracks.data) / tracks.scale**2 - shown, 0)
@@ -140,7 +140,7 @@ class Bootstrap:
         errors = np.where(
             n > 1, fit.residuals * np.sqrt(n / np.maximum(n - 1, 1)), np.sqrt(variances[fit.cell])
         )
-        self._terms = Terms(tracks, contrasts, errors, fit.variance)
+        self._terms = TrackTerms(tracks, contrasts, errors, fit.variance)
         self._fixed = self._terms.totals(tracks.group)
         self._slope_terms = tracks.matrix(fit.to_slope * errors)
         self._coefficient_terms = sums_by(tracks.track, (fit.to_coefficients * errors).T, len(tracks.unit))
@@ -179,7 +179,7 @@ class Relabelling:
 
     def __init__(self, tracks: Tracks, contrasts: Sequence[Contrast]) -> None:
         fit = Adjustment(tracks, np.zeros_like(tracks.group))
-        self.tracks, self._terms = tracks, Terms(tracks, contrasts, fit.residuals, fit.variance)
+        self.tracks, self._terms = tracks, TrackTerms(tracks, contrasts, fit.residuals, fit.variance)
 
     def statistics(self, labels: np.ndarray) -> np.ndarray:
         """From labels (replicate, track)."""

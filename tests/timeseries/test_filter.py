@@ -15,7 +15,7 @@ from bayesresample.timeseries import stan_engine
 from bayesresample.timeseries.gibbs import entries, groups, lanes, parameters, subjects
 from bayesresample.timeseries.gibbs.consequences import Consequences
 from bayesresample.timeseries.gibbs.filter import STEP, System, add_smoothed, make_room, run_filter
-from bayesresample.timeseries.gibbs.layout import Layout
+from bayesresample.timeseries.gibbs.layout import ChainLayout
 from bayesresample.timeseries.model import CENTRES, WIDTHS, SeriesModel
 from bayesresample.timeseries.preparing import prepare
 from benchmarks import series_calibration as calibration
@@ -118,7 +118,7 @@ def test_the_articles_components_give_the_likelihood_of_its_own_filter(seed, siz
         )
     )
     model = SeriesModel("article", data, priors | {"level_mean": case.level_mean})
-    layout = Layout(model)
+    layout = ChainLayout(model)
     scales = layout.new_state().scales
     scales.values[:] = layout.coordinates.values_of(dict(zip(priors, case.scales / model.unit, strict=False)))
     set_laws(layout.study.rules, scales)
@@ -204,13 +204,14 @@ def log_likelihood(study, state):
 def test_rows_may_have_precisions_of_their_own():
     """The likelihood is right up to a constant, so two draws are compared."""
     model, first = model_of("pairs")
-    data, layout, rng = model.data, Layout(model), np.random.default_rng(0)
+    data, layout, rng = model.data, ChainLayout(model), np.random.default_rng(0)
     second = (
         first | dense.draw_parameters(TIMES, 3, model.priors, rng) | {"coefficient": np.array([0.3, -0.2])}
     )
     precision, state, found = rng.exponential(size=len(data.value)), layout.new_state(), []
     entries.collect(
-        subjects.Rows(layout.places, np.column_stack([data.x, data.value]), precision), layout.study.cells
+        subjects.NormalRows(layout.places, np.column_stack([data.x, data.value]), precision),
+        layout.study.cells,
     )
     for draw in (first, second):
         means, covariance = dense_rows(model, draw)

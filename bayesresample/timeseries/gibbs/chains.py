@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesresample.timeseries.gibbs import entries, starts
 from bayesresample.timeseries.gibbs.article import MESSAGE, OBS, ArticleData, ArticleState
-from bayesresample.timeseries.gibbs.layout import Layout
+from bayesresample.timeseries.gibbs.layout import ChainLayout
 from bayesresample.timeseries.gibbs.sweep import Record
 from bayesresample.timeseries.model import SeriesModel
 from bayesresample.timeseries.priors import SCALES
@@ -70,7 +70,7 @@ class ArticleChains:
 
 class GeneralChains:
     def __init__(self, model: SeriesModel, rngs: Sequence[np.random.Generator]) -> None:
-        self._model, self._rngs, self._layout = model, rngs, Layout(model)
+        self._model, self._rngs, self._layout = model, rngs, ChainLayout(model)
         guesses = starts.guesses(model)
         self._states = [starts.start(self._layout, *guesses, rng) for rng in rngs]
         self._studies = [starts.own_study(self._layout, *own) for own in zip(self._states, rngs, strict=True)]

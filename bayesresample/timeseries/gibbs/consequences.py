@@ -10,7 +10,7 @@ from bayesresample.timeseries import variables
 from bayesresample.timeseries.by_code import less_means, sums_by
 from bayesresample.timeseries.gibbs import entries, lanes
 from bayesresample.timeseries.gibbs.given import Given, Wanted
-from bayesresample.timeseries.gibbs.layout import Layout
+from bayesresample.timeseries.gibbs.layout import ChainLayout
 from bayesresample.timeseries.model import SeriesModel
 from bayesresample.timeseries.variables import Draws
 
@@ -21,7 +21,7 @@ class Consequences:
     """Everything is in SDs of the data."""
 
     def __init__(self, model: SeriesModel, draws: Draws) -> None:
-        self._model, self._draws, self._layout = model, draws, Layout(model)
+        self._model, self._draws, self._layout = model, draws, ChainLayout(model)
         self._tile, self._time, self._slot, self._lane, self._group = self._layout.places.T
         self._state, self._x, self._study = self._layout.new_state(), model.x, self._layout.study
         self._cell = model.data.own_cell

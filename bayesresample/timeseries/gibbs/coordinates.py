@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import linalg
 
-from bayesresample.timeseries.components import Prior
+from bayesresample.timeseries.components import PriorKind
 from bayesresample.timeseries.gibbs.parameters import COMPONENT, PRIOR, Places, Proposal, Rules
 from bayesresample.timeseries.model import SeriesModel
 
@@ -50,7 +50,7 @@ class Coordinates:
 
     def _moves(self) -> np.ndarray:
         """The first and stop of each move's lines. Each coordinate has a line, and then the lone ones."""
-        students = [self._first[own.name] for own in self._model.parameters if own.prior == Prior.STUDENT]
+        students = [self._first[own.name] for own in self._model.parameters if own.prior == PriorKind.STUDENT]
         first_student = min([*students, self.first_of_groups])
         bounds = [
             *range(first_student),

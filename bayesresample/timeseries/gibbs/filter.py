@@ -52,7 +52,7 @@ class System(NamedTuple):
     noise: np.ndarray  # (time, slot, lane): its variance
 
 
-class Room(NamedTuple):
+class FilterRoom(NamedTuple):
     """What each pass of the filter leaves for the next, and its working space."""
 
     gain: np.ndarray  # (time, slot, block, 2, lane): how far an error moves the state
@@ -65,8 +65,8 @@ class Room(NamedTuple):
     matrix: np.ndarray  # (block, block, 4, lane): only the lower triangle is kept
 
 
-def make_room(n_times: int, n_slots: int, n_blocks: int) -> Room:
-    return Room(
+def make_room(n_times: int, n_slots: int, n_blocks: int) -> FilterRoom:
+    return FilterRoom(
         gain=lanes.zeros(n_times, n_slots, n_blocks, 2),
         precision=lanes.zeros(n_times, n_slots),
         error=lanes.zeros(n_times, n_slots),
@@ -132,7 +132,7 @@ def entry(matrix: Any, a: int, b: int) -> Square:
 
 
 @register_jitable(forceinline=True)
-def _predict(system: System, room: Room, t: int) -> None:
+def _predict(system: System, room: FilterRoom, t: int) -> None:
     """Carry the state's mean and covariance into a time."""
     mean, covariance = as_pairs(room.state), as_squares(room.matrix)
     for a in range(len(system.components)):
@@ -144,7 +144,7 @@ def _predict(system: System, room: Room, t: int) -> None:
 
 
 @register_jitable(forceinline=True)
-def _update(system: System, room: Room, t: int, slot: int, reading: Lanes) -> tuple[Lanes, Lanes]:
+def _update(system: System, room: FilterRoom, t: int, slot: int, reading: Lanes) -> tuple[Lanes, Lanes]:
     """Condition them on a reading. Returns its variance and its standardised squared error."""
     mean, covariance, link = as_pairs(room.state), as_squares(room.matrix), as_pairs(room.link)
     loading, n_blocks = as_lanes(system.loading), len(system.components)
@@ -171,7 +171,7 @@ def _update(system: System, room: Room, t: int, slot: int, reading: Lanes) -> tu
 
 
 @register_jitable
-def clear(system: System, room: Room) -> None:
+def clear(system: System, room: FilterRoom) -> None:
     """Set the room's state and matrix to zero."""
     zero = in_every_lane(0.0)
     for a in range(len(system.components)):
@@ -181,7 +181,7 @@ def clear(system: System, room: Room) -> None:
 
 
 @register_jitable
-def run_filter(system: System, room: Room, readings: np.ndarray) -> Lanes:
+def run_filter(system: System, room: FilterRoom, readings: np.ndarray) -> Lanes:
     """Fill in the gains, precisions and errors. Returns minus twice the log likelihood, less constants."""
     clear(system, room)
     deviance, determinant, factors = in_every_lane(0.0), in_every_lane(1.0), 0
@@ -200,7 +200,7 @@ def run_filter(system: System, room: Room, readings: np.ndarray) -> Lanes:
 
 
 @register_jitable
-def add_smoothed(system: System, room: Room) -> None:
+def add_smoothed(system: System, room: FilterRoom) -> None:
     """After `run_filter`, add their means given all the readings to the room's shocks and residuals."""
     size, loading, noise = as_lanes(system.size), as_lanes(system.loading), as_lanes(system.noise)
     gains, precisions, errors = as_pairs(room.gain), as_lanes(room.precision), as_lanes(room.error)
@@ -227,7 +227,9 @@ def add_smoothed(system: System, room: Room) -> None:
 
 
 @register_jitable
-def add_signal(system: System, room: Room, shocks: np.ndarray, factor: float, readings: np.ndarray) -> None:
+def add_signal(
+    system: System, room: FilterRoom, shocks: np.ndarray, factor: float, readings: np.ndarray
+) -> None:
     """Add to the readings a multiple of what the blocks make of some shocks."""
     loading, given, sums = as_lanes(system.loading), as_pairs(shocks), as_lanes(readings)
     for a in range(len(system.components)):
@@ -240,7 +242,7 @@ def add_signal(system: System, room: Room, shocks: np.ndarray, factor: float, re
 
 
 @register_jitable
-def draw_from_prior(system: System, room: Room, n_lanes: int, rng: Generator) -> None:
+def draw_from_prior(system: System, room: FilterRoom, n_lanes: int, rng: Generator) -> None:
     """Fill in the shocks and residuals of the first lanes, with no regard to any readings."""
     for t in range(len(system.noise)):
         for a in range(len(system.components)):
@@ -260,7 +262,7 @@ def draw_from_prior(system: System, room: Room, n_lanes: int, rng: Generator) ->
 
 
 @register_jitable
-def draw_given(system: System, room: Room, readings: np.ndarray, n_lanes: int, rng: Generator) -> None:
+def draw_given(system: System, room: FilterRoom, readings: np.ndarray, n_lanes: int, rng: Generator) -> None:
     """Draw the shocks and residuals given the readings.
 
     A draw from the prior is corrected by the smoothed difference between the real readings and its own.

@@ -18,7 +18,7 @@ from bayesresample.timeseries.gibbs.filter import (
 from bayesresample.timeseries.gibbs.lanes import WIDTH, as_lanes
 from bayesresample.timeseries.gibbs.parameters import set_laws, set_profiles
 from bayesresample.timeseries.gibbs.subjects import copy
-from bayesresample.timeseries.gibbs.sweep import State, Study
+from bayesresample.timeseries.gibbs.sweep import ChainInputs, State
 
 
 class Given(NamedTuple):
@@ -41,7 +41,7 @@ class Wanted(NamedTuple):
 
 
 @register_jitable
-def evaluate(study: Study, state: State, given: Given, wanted: Wanted, rng: Generator) -> None:
+def evaluate(study: ChainInputs, state: State, given: Given, wanted: Wanted, rng: Generator) -> None:
     rules, cast, cells, tier = study.rules, study.cast, study.cells, study.tiers[0]
     scales, curves, room = state.scales, state.curves, state.subject_room
     for draw in range(len(given.values)):

@@ -13,7 +13,7 @@ from numba.extending import register_jitable
 from numpy.random import Generator
 
 from bayesresample.timeseries.gibbs.filter import (
-    Room,
+    FilterRoom,
     System,
     add_signal,
     backward,
@@ -41,7 +41,7 @@ class Batches(NamedTuple):
     n_lanes: np.ndarray
 
 
-class Pool(NamedTuple):
+class CurvePool(NamedTuple):
     """Working space for one batch."""
 
     system: System
@@ -58,8 +58,8 @@ def gather(
     curves: Curves,
     batches: Batches,
     batch: int,
-    pool: Pool,
-    room: Room,
+    pool: CurvePool,
+    room: FilterRoom,
 ) -> System:
     """The model of a batch. Fills in the pool's shocks and readings."""
     spare, components = pool.system, batches.components[batch, : batches.n_blocks[batch]]
@@ -106,7 +106,13 @@ def gather(
 
 @register_jitable
 def redraw(
-    system: System, curves: Curves, batches: Batches, batch: int, pool: Pool, room: Room, rng: Generator
+    system: System,
+    curves: Curves,
+    batches: Batches,
+    batch: int,
+    pool: CurvePool,
+    room: FilterRoom,
+    rng: Generator,
 ) -> None:
     """Draw the pooled shocks afresh, and move every curve of a pool by the change."""
     draw_given(system, room, pool.readings, batches.n_lanes[batch], rng)
@@ -144,7 +150,7 @@ def renewed_variance(old: float, usual: float, precision: float, pull: float, rn
 
 
 @register_jitable
-def _learn_reading(system: System, room: Room, t: int, slot: int) -> None:
+def _learn_reading(system: System, room: FilterRoom, t: int, slot: int) -> None:
     """Add one reading to what the later ones say about the state: their pull, and their information."""
     loading, gains = as_lanes(system.loading), as_pairs(room.gain)
     information, pull, link = as_squares(room.matrix), as_pairs(room.state), as_pairs(room.link)
@@ -170,7 +176,7 @@ def _learn_reading(system: System, room: Room, t: int, slot: int) -> None:
 
 
 @register_jitable
-def _step_back(system: System, room: Room, t: int) -> None:
+def _step_back(system: System, room: FilterRoom, t: int) -> None:
     """Make that pull and information concern the state one time earlier."""
     information, pull = as_squares(room.matrix), as_pairs(room.state)
     for a in range(len(system.components)):
@@ -186,7 +192,9 @@ def _step_back(system: System, room: Room, t: int) -> None:
 
 
 @register_jitable
-def renew_jumps(system: System, block: int, n_lanes: int, pool: Pool, room: Room, rng: Generator) -> None:
+def renew_jumps(
+    system: System, block: int, n_lanes: int, pool: CurvePool, room: FilterRoom, rng: Generator
+) -> None:
     """Offer each Cauchy step of a block a new size, last first, with every curve integrated out.
 
     References

@@ -7,11 +7,11 @@ from bayesresample.timeseries.components import Owner, Profile
 from bayesresample.timeseries.gibbs import casting, entries, lanes
 from bayesresample.timeseries.gibbs.coordinates import Coordinates
 from bayesresample.timeseries.gibbs.filter import STEP, System, make_room
-from bayesresample.timeseries.gibbs.groups import Batches, Pool
+from bayesresample.timeseries.gibbs.groups import Batches, CurvePool
 from bayesresample.timeseries.gibbs.mixing import TALLY, Mixing
 from bayesresample.timeseries.gibbs.parameters import Scales
-from bayesresample.timeseries.gibbs.subjects import Cells, Curves, Regression, Rows
-from bayesresample.timeseries.gibbs.sweep import JUMPS, TIER, TREND, State, Study
+from bayesresample.timeseries.gibbs.subjects import Cells, CoefficientRoom, Curves, NormalRows
+from bayesresample.timeseries.gibbs.sweep import JUMPS, TIER, TREND, ChainInputs, State
 from bayesresample.timeseries.model import OVERDISPERSION_PRIOR, SeriesModel
 from bayesresample.timeseries.rough_events import expected_counts
 
@@ -19,26 +19,26 @@ from bayesresample.timeseries.rough_events import expected_counts
 _VAST = 1e20
 
 
-class Layout:
+class ChainLayout:
     """``study`` has the arrays that a model's chains share, and ``places`` says where each row is in them."""
 
     def __init__(self, model: SeriesModel) -> None:
         self.model, self.coordinates = model, Coordinates(model)
         self._cast, self.places = casting.make_cast(model.data, model.components, model.rows_apart)
         rows = self.rows(model.values, np.ones(len(model.values)))
-        self.study = Study(
+        self.study = ChainInputs(
             self.coordinates.rules(), self._cast, _mixing(model), rows, self._cells(rows), *self._tiers()
         )
 
-    def rows(self, values: np.ndarray, precision: np.ndarray) -> Rows:
+    def rows(self, values: np.ndarray, precision: np.ndarray) -> NormalRows:
         columns = np.column_stack([self.model.x, values - self.model.level_mean])
-        return Rows(self.places, np.ascontiguousarray(columns), precision)
+        return NormalRows(self.places, np.ascontiguousarray(columns), precision)
 
-    def with_rows(self, rows: Rows) -> Study:
+    def with_rows(self, rows: NormalRows) -> ChainInputs:
         """The study, with rows and cells of its own."""
         return self.study._replace(rows=rows, cells=self._cells(rows))
 
-    def _cells(self, rows: Rows) -> Cells:
+    def _cells(self, rows: NormalRows) -> Cells:
         model, n_columns = self.model, rows.columns.shape[1]
         tiled = len(self._cast.last), len(model.clock), model.most_tracks
         cells = Cells(
@@ -122,12 +122,12 @@ class Layout:
             curves=self._curves(),
             subject_system=_blank_system(scales.steps, n_slots, n_blocks),
             subject_room=make_room(n_times, n_slots, n_blocks),
-            regression=Regression(
+            regression=CoefficientRoom(
                 whitened=lanes.zeros(n_columns, n_times, n_slots),
                 products=np.zeros((n_columns, n_columns)),
                 prior_sd=self.model.width("coefficient") if n_columns > 1 else 0.0,
             ),
-            pool=Pool(
+            pool=CurvePool(
                 system=_blank_system(scales.steps, n_pooled_slots, n_pooled_blocks),
                 shocks=lanes.zeros(n_times, n_pooled_blocks, 2),
                 readings=lanes.zeros(n_times, n_pooled_slots),

@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from bayesresample.timeseries.gibbs import polya_gamma
 from bayesresample.timeseries.gibbs.parameters import Scales
-from bayesresample.timeseries.gibbs.subjects import Cast, Cells, Curves, Rows
+from bayesresample.timeseries.gibbs.subjects import Cast, Cells, Curves, NormalRows
 
 TALLY = np.dtype(
     [(name, float) for name in ("events", "others", "expected_events", "expected_others", "offset")],
@@ -70,7 +70,9 @@ def _take_out_noise(scales: Scales, cast: Cast, cells: Cells, curves: Curves, rn
 
 
 @register_jitable
-def set_fitted(rows: Rows, scales: Scales, cast: Cast, cells: Cells, curves: Curves, rng: Generator) -> None:
+def set_fitted(
+    rows: NormalRows, scales: Scales, cast: Cast, cells: Cells, curves: Curves, rng: Generator
+) -> None:
     """Each row's mean under the link, with its subject's curves."""
     _take_out_noise(scales, cast, cells, curves, rng)
     fitted = curves.fitted
@@ -84,7 +86,9 @@ def set_fitted(rows: Rows, scales: Scales, cast: Cast, cells: Cells, curves: Cur
 
 
 @register_jitable
-def _set_densities(mixing: Mixing, rows: Rows, fitted: np.ndarray, logs: np.ndarray, out: np.ndarray) -> None:
+def _set_densities(
+    mixing: Mixing, rows: NormalRows, fitted: np.ndarray, logs: np.ndarray, out: np.ndarray
+) -> None:
     """Each group's negative binomial log likelihood, given the logarithm of its overdispersion."""
     for group in range(len(out)):
         size, out[group] = np.exp(-2 * logs[group]), 0.0
@@ -107,7 +111,7 @@ def _log_prior(mixing: Mixing, logs: np.ndarray) -> float:
 
 @register_jitable
 def _move_overdispersion(
-    mixing: Mixing, rows: Rows, fitted: np.ndarray, room: np.ndarray, rng: Generator
+    mixing: Mixing, rows: NormalRows, fitted: np.ndarray, room: np.ndarray, rng: Generator
 ) -> None:
     """Metropolis steps, for all groups together and then for each. The first row of ``room`` is the state."""
     logs, offered, densities, new = room[0], room[1], room[2], room[3]
@@ -131,7 +135,9 @@ def _move_overdispersion(
 
 
 @register_jitable
-def set_events(mixing: Mixing, rows: Rows, fitted: np.ndarray, logs: np.ndarray, rng: Generator) -> None:
+def set_events(
+    mixing: Mixing, rows: NormalRows, fitted: np.ndarray, logs: np.ndarray, rng: Generator
+) -> None:
     """Draw the precisions of events, given the links of their means and the log overdispersions, if any."""
     for row, tally in enumerate(mixing.tallies):
         others, expected, offset = tally.others, tally.expected_others, tally.offset
@@ -144,7 +150,7 @@ def set_events(mixing: Mixing, rows: Rows, fitted: np.ndarray, logs: np.ndarray,
 
 
 @register_jitable
-def renew_rows(mixing: Mixing, rows: Rows, scales: Scales, curves: Curves, rng: Generator) -> None:
+def renew_rows(mixing: Mixing, rows: NormalRows, scales: Scales, curves: Curves, rng: Generator) -> None:
     """Draw every row's precision afresh, given what is fitted to it."""
     fitted, logs = curves.fitted, curves.overdispersion[0]
     if len(logs):

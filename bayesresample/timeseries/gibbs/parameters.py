@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.random import Generator
 
-from bayesresample.timeseries.components import Law, Prior, Profile
+from bayesresample.timeseries.components import Law, PriorKind, Profile
 from bayesresample.timeseries.gibbs.filter import Step
 
 # A component's four scales are each a factor times a parameter.
@@ -116,7 +116,7 @@ def log_prior(rules: Rules, scales: Scales) -> float:
     log_density, density = 0.0, 1.0
     for prior in rules.priors:
         x = scales.position[prior.first]
-        if prior.kind == Prior.STUDENT:
+        if prior.kind == PriorKind.STUDENT:
             # The inverse hyperbolic sine has light tails, where a chain would stick in Student's own.
             squares = 0.0
             for k in range(prior.first, prior.stop):
@@ -125,19 +125,19 @@ def log_prior(rules: Rules, scales: Scales) -> float:
                 squares += (rising - 1 / rising) ** 2
                 density *= (rising + 1 / rising) / 2
             log_density -= (STUDENT_DF + prior.stop - prior.first) / 2 * np.log(1 + squares / STUDENT_DF)
-        elif prior.kind == Prior.HALF_NORMAL:
+        elif prior.kind == PriorKind.HALF_NORMAL:
             # A scale that may be near zero has a nearly normal square root.
             scales.values[prior.first] = x * x
             log_density -= (x * x / prior.width) ** 2 / 2
             density *= max(x, 0.0)
-        elif prior.kind == Prior.PARETO:
+        elif prior.kind == PriorKind.PARETO:
             scales.values[prior.first] = np.exp(x * x)
             log_density -= x * x / prior.width
             density *= max(x, 0.0)
         else:
             for k in range(prior.first, prior.stop):
                 x = scales.position[k]
-                scales.values[k] = prior.least + np.exp(x) if prior.kind == Prior.LOG_NORMAL else x
+                scales.values[k] = prior.least + np.exp(x) if prior.kind == PriorKind.LOG_NORMAL else x
                 log_density -= ((x - prior.centre) / prior.width) ** 2 / 2
     if rules.visit_gap:
         log_density += _noise_and_walk(rules, scales)

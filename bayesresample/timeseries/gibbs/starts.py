@@ -6,11 +6,11 @@ From anywhere else it may settle in a poor mode, in which one scale makes up for
 import numpy as np
 
 from bayesresample.timeseries.by_code import less_means
-from bayesresample.timeseries.components import Prior
+from bayesresample.timeseries.components import PriorKind
 from bayesresample.timeseries.gibbs import entries
 from bayesresample.timeseries.gibbs.coordinates import JOINED
-from bayesresample.timeseries.gibbs.layout import Layout
-from bayesresample.timeseries.gibbs.sweep import TREND, State, Study
+from bayesresample.timeseries.gibbs.layout import ChainLayout
+from bayesresample.timeseries.gibbs.sweep import TREND, ChainInputs, State
 from bayesresample.timeseries.model import SeriesModel
 from bayesresample.timeseries.spread import usual_sd
 
@@ -43,12 +43,12 @@ def guesses(model: SeriesModel) -> tuple[np.ndarray, np.ndarray]:
     for parameter in model.parameters:
         if parameter.name in joined:
             guess = joined[parameter.name]
-        elif parameter.prior == Prior.HALF_NORMAL:
+        elif parameter.prior == PriorKind.HALF_NORMAL:
             root = np.sqrt(min(scales.get(parameter.name, usual / 2), parameter.width))
             guess = root, root
-        elif parameter.prior == Prior.PARETO:
+        elif parameter.prior == PriorKind.PARETO:
             guess = 0.6, 0.6
-        elif parameter.prior == Prior.STUDENT:
+        elif parameter.prior == PriorKind.STUDENT:
             guess = np.arcsinh(steps.get(parameter.name, 0) / parameter.width / 2), 0.6
         else:
             guess = parameter.centre, parameter.width
@@ -57,7 +57,7 @@ def guesses(model: SeriesModel) -> tuple[np.ndarray, np.ndarray]:
     return centre, reach
 
 
-def start(layout: Layout, centre: np.ndarray, reach: np.ndarray, rng: np.random.Generator) -> State:
+def start(layout: ChainLayout, centre: np.ndarray, reach: np.ndarray, rng: np.random.Generator) -> State:
     """The trend begins at the raw means."""
     model, state = layout.model, layout.new_state()
     state.scales.position[:] = centre + reach * rng.uniform(-0.5, 0.5, len(centre))
@@ -72,7 +72,7 @@ def start(layout: Layout, centre: np.ndarray, reach: np.ndarray, rng: np.random.
     )
 
 
-def own_study(layout: Layout, state: State, rng: np.random.Generator) -> Study:
+def own_study(layout: ChainLayout, state: State, rng: np.random.Generator) -> ChainInputs:
     """The study with a chain's first precisions, if its family renews them."""
     model, curves = layout.model, state.curves
     if not len(curves.fitted):

@@ -12,7 +12,7 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.random import Generator
 
-from bayesresample.timeseries.components import Prior
+from bayesresample.timeseries.components import PriorKind
 from bayesresample.timeseries.gibbs.mixing import Mixing
 from bayesresample.timeseries.gibbs.parameters import Proposal, Rules, Scales, log_prior
 from bayesresample.timeseries.gibbs.subjects import Curves, copy
@@ -26,10 +26,10 @@ def _stretch_position(rules: Rules, position: np.ndarray, log_factor: float) -> 
     log_jacobian = 0.0
     for prior in rules.priors:
         old = position[prior.first]
-        if prior.kind == Prior.HALF_NORMAL:
+        if prior.kind == PriorKind.HALF_NORMAL:
             position[prior.first] = old * np.exp(log_factor / 2)
             log_jacobian += log_factor / 2
-        elif prior.kind == Prior.PARETO:
+        elif prior.kind == PriorKind.PARETO:
             position[prior.first] = np.sqrt(old * old + log_factor)
             log_jacobian += np.log(old / position[prior.first])
     return log_jacobian

@@ -10,7 +10,7 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.random import Generator
 
-from bayesresample.timeseries.gibbs.filter import Room, System, draw_given, run_filter
+from bayesresample.timeseries.gibbs.filter import FilterRoom, System, draw_given, run_filter
 from bayesresample.timeseries.gibbs.lanes import WIDTH, as_lanes, in_every_lane, total
 from bayesresample.timeseries.gibbs.parameters import Rules, Scales
 
@@ -30,7 +30,7 @@ class Cast(NamedTuple):
     last: np.ndarray  # (tile, lane): the last time at which each subject is seen
 
 
-class Rows(NamedTuple):
+class NormalRows(NamedTuple):
     """The data as normal rows. A row's variance is the noise of its group and time, over its precision.
 
     Where the noise is latent, it is one over its precision, and the noise is added once to its cell.
@@ -69,7 +69,7 @@ class Curves(NamedTuple):
     overdispersion: np.ndarray  # (4, group): its logarithm, and working space
 
 
-class Regression(NamedTuple):
+class CoefficientRoom(NamedTuple):
     """Working space for the covariates' coefficients."""
 
     whitened: np.ndarray  # (column, time, slot, lane)
@@ -84,7 +84,7 @@ def copy(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @register_jitable
-def collect(rows: Rows, cells: Cells) -> None:
+def collect(rows: NormalRows, cells: Cells) -> None:
     """Sum the rows into cells, by Welford's updates."""
     cells.inexactness[:] = np.inf
     cells.means[:] = cells.scatter[:] = cells.repeats[:] = 0.0
@@ -153,7 +153,7 @@ def set_noise(scales: Scales, cast: Cast, cells: Cells, cohort: Cohort, tile: in
 
 @register_jitable
 def log_likelihood(
-    rules: Rules, scales: Scales, cast: Cast, cells: Cells, curves: Curves, spare: System, room: Room
+    rules: Rules, scales: Scales, cast: Cast, cells: Cells, curves: Curves, spare: System, room: FilterRoom
 ) -> float:
     """Of the rows given the groups' means and the coefficients, up to a constant."""
     deviance = 0.0
@@ -170,7 +170,7 @@ def log_likelihood(
 
 
 @register_jitable
-def _add_products(system: System, room: Room, regression: Regression) -> None:
+def _add_products(system: System, room: FilterRoom, regression: CoefficientRoom) -> None:
     whitened, precision = as_lanes(regression.whitened), as_lanes(room.precision)
     for a in range(len(whitened)):
         for b in range(a + 1):
@@ -207,8 +207,8 @@ def draw_coefficients(
     cells: Cells,
     curves: Curves,
     spare: System,
-    room: Room,
-    regression: Regression,
+    room: FilterRoom,
+    regression: CoefficientRoom,
     rng: Generator,
 ) -> None:
     """By generalised least squares: each covariate goes through the filter beside the values."""
@@ -240,7 +240,7 @@ def draw_coefficients(
 
 @register_jitable
 def _add_to_means(
-    cast: Cast, cohort: Cohort, tile: int, n_lanes: int, system: System, room: Room, curves: Curves
+    cast: Cast, cohort: Cohort, tile: int, n_lanes: int, system: System, room: FilterRoom, curves: Curves
 ) -> None:
     """A subject's shocks count until it is last seen. Later ones move none of its rows."""
     for block in range(len(system.components)):
@@ -265,7 +265,7 @@ def draw_subjects(
     cells: Cells,
     curves: Curves,
     spare: System,
-    room: Room,
+    room: FilterRoom,
     rng: Generator,
 ) -> None:
     """Draw every subject's curves, and keep only each cohort's mean shocks and mean residuals."""

@@ -7,8 +7,8 @@ from numba.extending import register_jitable
 from numpy.random import Generator
 
 from bayesresample.timeseries.gibbs import groups, subjects
-from bayesresample.timeseries.gibbs.filter import Room, System, forward, run_filter
-from bayesresample.timeseries.gibbs.groups import Batches, Pool
+from bayesresample.timeseries.gibbs.filter import FilterRoom, System, forward, run_filter
+from bayesresample.timeseries.gibbs.groups import Batches, CurvePool
 from bayesresample.timeseries.gibbs.lanes import total
 from bayesresample.timeseries.gibbs.mixing import Mixing, renew_rows, set_fitted
 from bayesresample.timeseries.gibbs.parameters import (
@@ -23,7 +23,7 @@ from bayesresample.timeseries.gibbs.parameters import (
     settle,
 )
 from bayesresample.timeseries.gibbs.stretching import stretch
-from bayesresample.timeseries.gibbs.subjects import Cast, Cells, Curves, Regression, Rows, copy
+from bayesresample.timeseries.gibbs.subjects import Cast, Cells, CoefficientRoom, Curves, NormalRows, copy
 
 # The components come in this order, and then the rest of the groups' and the subjects'.
 TREND, JUMPS = 0, 1
@@ -34,13 +34,13 @@ TIER = np.dtype(
 )
 
 
-class Study(NamedTuple):
+class ChainInputs(NamedTuple):
     """What the chains share, but for ``rows`` and ``cells`` if the family renews those."""
 
     rules: Rules
     cast: Cast
     mixing: Mixing
-    rows: Rows
+    rows: NormalRows
     cells: Cells
     batches: Batches
     tiers: np.ndarray  # of TIER: the subjects, the groups, any sets of groups that share subjects, the trend
@@ -53,10 +53,10 @@ class State(NamedTuple):
     proposal: Proposal
     curves: Curves
     subject_system: System
-    subject_room: Room
-    regression: Regression
-    pool: Pool
-    pool_room: Room
+    subject_room: FilterRoom
+    regression: CoefficientRoom
+    pool: CurvePool
+    pool_room: FilterRoom
     parts: np.ndarray  # (2, group, time): the jumps and the drift
 
 
@@ -72,7 +72,7 @@ class Record(NamedTuple):
 
 
 @register_jitable
-def _update_subjects(study: Study, state: State, tuning: float, rng: Generator) -> None:
+def _update_subjects(study: ChainInputs, state: State, tuning: float, rng: Generator) -> None:
     rules, cast, cells, tier = study.rules, study.cast, study.cells, study.tiers[0]
     scales, curves, system, room = state.scales, state.curves, state.subject_system, state.subject_room
     subjects.set_own(cast, cells, curves)
@@ -100,7 +100,7 @@ def _update_subjects(study: Study, state: State, tuning: float, rng: Generator) 
 
 
 @register_jitable
-def _update_tier(study: Study, state: State, which: int, tuning: float, rng: Generator) -> None:
+def _update_tier(study: ChainInputs, state: State, which: int, tuning: float, rng: Generator) -> None:
     rules, cast, batches, tier = study.rules, study.cast, study.batches, study.tiers[which]
     scales, curves, pool, room = state.scales, state.curves, state.pool, state.pool_room
     system, gathered = pool.system, -1
@@ -138,7 +138,7 @@ def _update_tier(study: Study, state: State, which: int, tuning: float, rng: Gen
 
 
 @register_jitable
-def _update_rows(study: Study, state: State, rng: Generator) -> None:
+def _update_rows(study: ChainInputs, state: State, rng: Generator) -> None:
     scales, curves = state.scales, state.curves
     set_fitted(study.rows, scales, study.cast, study.cells, curves, rng)
     if study.mixing.stretches:
@@ -148,7 +148,7 @@ def _update_rows(study: Study, state: State, rng: Generator) -> None:
 
 
 @register_jitable
-def _add_up(study: Study, state: State) -> None:
+def _add_up(study: ChainInputs, state: State) -> None:
     """Each group's mean, from the shocks of its curves."""
     curves, scales = state.curves, state.scales
     curves.means[:] = state.parts[:] = 0.0
@@ -166,7 +166,9 @@ def _add_up(study: Study, state: State) -> None:
 
 
 @register_jitable
-def run_chain(study: Study, state: State, thin: int, tuning: float, record: Record, rng: Generator) -> None:
+def run_chain(
+    study: ChainInputs, state: State, thin: int, tuning: float, record: Record, rng: Generator
+) -> None:
     """Fill the record, with ``thin`` sweeps to a draw. A ``tuning`` above zero tunes the moves."""
     for draw in range(len(record.position)):
         for _ in range(thin):
