@@ -145,8 +145,8 @@ def _methods(fit: SeriesFit, check: SeriesComparison | None, unit: str) -> str:
     ]
     if check:
         sentences.append(
-            f"As a check, the means at each time{', adjusted by least squares,' * bool(adjustments)} were given "
-            f"a studentized wild bootstrap band from {check.n_resamples:,} resamples of {whole}{unit}, "
+            f"As a check, the means at each time{', adjusted by least squares,' * bool(adjustments)} were "
+            f"given a studentized wild bootstrap band from {check.n_resamples:,} resamples of {whole}{unit}, "
             f"and a max-T permutation test{' within subjects' * bool(data.n_paired)}."
         )
     return " ".join(filter(None, sentences))

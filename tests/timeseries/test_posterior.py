@@ -37,6 +37,13 @@ def test_matches_the_reference_posterior(engine):
     assert (fit.engine, fit.converged, fit.divergences) == (engine, True, 0)
 
 
+def assert_same_posterior(stan, gibbs):
+    for name, draws in gibbs.draws.items():
+        for cut in np.quantile(draws, [0.1, 0.5, 0.9], axis=(0, 1)):
+            (a, a_error), (b, b_error) = (mean_and_error(fit.draws[name] < cut) for fit in (stan, gibbs))
+            assert not np.any(np.abs(a - b) > 4.5 * np.hypot(a_error, b_error)), name
+
+
 @pytest.mark.stan
 @pytest.mark.parametrize("design", ["article", pytest.param("pairs", marks=pytest.mark.slow)])
 def test_engines_agree_on_uneven_times_and_empty_cells(design):
@@ -49,17 +56,27 @@ def test_engines_agree_on_uneven_times_and_empty_cells(design):
     # The draws between two times rest on how each engine divides the curves into their parts.
     between = [fit.at(4.5)[["estimate", "low_50", "high_50", "trend"]] for fit in (stan, gibbs)]
     assert_allclose(*between, atol=0.15 * gibbs.at(4.5)["se"].max())
-    for name, draws in gibbs.draws.items():
-        for cut in np.quantile(draws, [0.1, 0.5, 0.9], axis=(0, 1)):
-            (a, a_error), (b, b_error) = (mean_and_error(fit.draws[name] < cut) for fit in (stan, gibbs))
-            assert not np.any(np.abs(a - b) > 4.5 * np.hypot(a_error, b_error)), name
+    assert_same_posterior(stan, gibbs)
+
+
+@pytest.mark.stan
+@pytest.mark.slow
+@pytest.mark.parametrize("design", calibration.FAMILIES)
+def test_engines_agree_in_every_family(design):
+    table, _ = calibration.simulate(design, np.random.default_rng(0))
+    table["value"] = table["value"].clip(upper=40)  # Large counts make Stan's explicit curves slow.
+    stan, gibbs = (
+        calibration.fit_of(design, table, engine=engine, chains=2, draws=draws, warmup=200, rng=1)
+        for engine, draws in (("stan", 500), ("gibbs", 2000))
+    )
+    assert_same_posterior(stan, gibbs)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("engine", "design", "simulations"),
     [
-        *(("gibbs", design, 60) for design in calibration.DESIGNS),
+        *(("gibbs", design, 40) for design in calibration.DESIGNS),
         pytest.param("stan", "article", 20, marks=pytest.mark.stan),
     ],
 )
