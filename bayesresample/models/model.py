@@ -14,7 +14,7 @@ from scipy import special
 from bayesresample.core.checks import listing
 from bayesresample.core.columns import as_numbers, find_column, first_offender, role_column
 from bayesresample.core.declare import declare_rows
-from bayesresample.core.design import Design
+from bayesresample.core.design import Design, mean_weight
 from bayesresample.errors import InputError
 from bayesresample.models import families
 from bayesresample.models.families import Family
@@ -118,6 +118,17 @@ class Model:
 
     def with_family(self, family: Family) -> "Model":
         return replace(self, glm=replace(self.glm, family=family))
+
+    def with_sampling_weights(self) -> "Model":
+        """Their scale is no evidence, so they are made to average 1, as in R's svyglm.
+
+        A share's trials and a rate's exposures stay, and a Gaussian model's own variance takes up any scale.
+        """
+        glm = self.glm
+        if glm.family.is_linear or (self.matrices.outcome.shape[1] == 1 and (glm.y % 1).any()):
+            return self
+        mean = mean_weight(self.rows.weights, self.design.frequency)
+        return replace(self, glm=replace(glm, weights=glm.weights / mean))
 
     def unbounded_terms(self) -> list[str]:
         values = self.glm.first_fit.values(self.glm.to_terms)[0]

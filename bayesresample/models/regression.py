@@ -163,6 +163,8 @@ def regression(
         model = build(rows_for(expand=True))
     weight_notes = _weight_notes(model, method)
     check_magnitude(model.glm.y, "the outcome")
+    if weights is not None and method in _RESAMPLE_ROWS:
+        model = model.with_sampling_weights()
     if not named and is_posterior and (wider := model.family.overdispersed) and model.is_overdispersed:
         model = model.with_family(wider)
     if parsed is not as_written and has_lone_rows(model):
@@ -263,7 +265,9 @@ def _weight_notes(model: Model, method: str) -> list[str]:
     if "weights" not in model.rows.extras:
         return []
     given, events = model.rows.weights, glm.y * glm.weights
-    if trusts_model and not glm.family.is_linear and not np.allclose(events, events.round(), rtol=0.02):
+    # A share or a rate may have been rounded. Any large weight is within that margin of a whole number.
+    margin = 0.02 if (glm.y % 1).any() else 1e-12
+    if trusts_model and not glm.family.is_linear and not np.allclose(events, events.round(), rtol=margin):
         raise InputError(
             f"method={method!r} takes weights= for trials or exposures, but the outcome times the weight "
             'is not whole. For sampling weights use method="case" or "bayesian_bootstrap".'
@@ -358,12 +362,12 @@ def _serial_notes(model: Model) -> list[str]:
 def _dispersion_notes(model: Model, method: str) -> list[str]:
     if not model.is_overdispersed:
         return []
-    found = (
-        f"The dispersion is {model.glm.dispersion:.3g}, where the {model.family.label} model expects 1, so"
-    )
+    label = model.family.label
+    found = f"The dispersion is {model.glm.dispersion:.3g}, where the {label} model expects 1, so"
     narrow = f"about {np.sqrt(model.glm.dispersion):.2g} times too narrow"
     if method not in ("parametric", "posterior"):
-        return [f"{found} intervals from model_se would be {narrow}. These intervals allow for that."]
+        return [f"{found} intervals from model_se would be {narrow}. Resampling allows for that."]
     wider = model.family.overdispersed
     better = f'family="{wider.name}"' if method == "posterior" and wider else 'method="case"'
-    return [warn(f"{found} these intervals are {narrow}. Use {better}.", ModelWarning)]
+    which = f"the {label} {'posterior' if method == 'posterior' else 'parametric bootstrap'}"
+    return [warn(f"{found} the intervals of {which} are {narrow}. Use {better}.", ModelWarning)]

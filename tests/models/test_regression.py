@@ -57,7 +57,8 @@ def statsmodels_fit(family, table, **options):
 @given(st.integers(0, 1000), st.sampled_from([1e-9, 1, 1e9]), st.sampled_from([0, 1e5]))
 def test_fits_agree_with_statsmodels_however_the_columns_are_scaled(family, seed, unit, shift):
     table = study(family, seed)
-    theirs = statsmodels_fit(family, table)
+    mean_weight = 1 if family == "gaussian" else table["w"].mean()
+    theirs = statsmodels_fit(family, table.assign(w=table["w"] / mean_weight))
     scaled = table.assign(a=(table["a"] + shift) * unit, b=table["b"] / unit)
     ours = br.regression("y ~ a + b + g + offset(o)", scaled, family=family, weights="w", method="jackknife")
     units = np.array([1, unit, 1 / unit, 1, 1])
