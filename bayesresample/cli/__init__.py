@@ -16,7 +16,7 @@ def _in_option_words(message: str) -> str:
     keywords = "missing|weights|frequency|group|pair|cluster|strata|value|reference|scheme|method|family"
     keywords += "|model|engine|subject"
     message = message.replace("Use bootstrap_test.", "Pass --null means.")
-    message = re.sub(rf"\b({keywords})=(?:\"([\w ]+)\")?", lambda m: f"--{m[1]} {m[2] or ''}", message)
+    message = re.sub(rf"\b({keywords})=(?:\"([\w .:]+)\")?", lambda m: f"--{m[1]} {m[2] or ''}", message)
     return re.sub(r"(--\w+) ([ ,.;])", r"\1\2", message)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from bayesresample.core.columns import COMBINABLE
 from bayesresample.errors import InputError
 from bayesresample.tables.cells import listed
 from bayesresample.tables.read import read_table
@@ -40,13 +41,19 @@ def _columns_of(options: Options, *roles: str) -> list[str]:
     return [name for own in given for name in ([own] if isinstance(own, str) else own)]
 
 
+def _combined(options: Options) -> list[str]:
+    """Names such as stratum:psu, which may be one column or several."""
+    return [name for name in _columns_of(options, *COMBINABLE) if ":" in name]
+
+
 def _names_in(formula: str) -> list[str]:
     return ["".join(word) for word in re.findall(_NAME, formula)]
 
 
 def _named_columns(options: Options) -> list[str]:
     formulas = " + ".join(_columns_of(options, *_FORMULAS))
-    return _columns_of(options, "time", *_LABELS, *_NUMBERS) + _names_in(formulas)
+    parts = [part for name in _combined(options) for part in name.split(":")]
+    return _columns_of(options, "time", *_LABELS, *_NUMBERS) + _names_in(formulas) + parts
 
 
 def _has_value_labels(file: str) -> bool:
@@ -60,7 +67,7 @@ def _roles(options: Options) -> Options:
     numbers = _columns_of(options, *_NUMBERS)
     computed = _names_in(f"{re.sub(_AS_LABELS, ' ', formulas)} {options.get('rebalance', '')}")
     said_labels, said_numbers = options.pop("labels", []), options.pop("numbers", [])
-    not_labels = {*numbers, *computed, *said_numbers, options.get("time")}
+    not_labels = {*numbers, *computed, *said_numbers, *_combined(options), options.get("time")}
     is_share = str(options.get("statistic")).startswith("proportion") or options.get("family") == "binomial"
     if is_share or _has_value_labels(options["file"]):
         numbers = [name for name in numbers if name not in _columns_of(options, "value")]

@@ -1,6 +1,6 @@
 """From a user's columns to plain arrays."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,9 @@ import pandas as pd
 from bayesresample.core.checks import listing, suggestion
 from bayesresample.core.frames import as_pandas
 from bayesresample.errors import InputError
+
+# The roles whose IDs often restart within another column, as a survey's clusters do in each stratum.
+COMBINABLE = ("pair", "cluster", "strata")
 
 
 def find_column(data: pd.DataFrame, name: Hashable, argument: str) -> pd.Series:
@@ -114,6 +117,22 @@ def beside(given: Any, role: str, index: pd.Index, labelled: bool) -> pd.Series:
     return column.rename(role if column.name is None else column.name)
 
 
+def columns_named(name: Any, columns: pd.Index) -> list[Any]:
+    """The columns that ``"a:b"`` combines. Any other name, or a column's own, stands for itself."""
+    parts = name.split(":") if isinstance(name, str) and name not in columns else [name]
+    return parts if all(part in columns for part in parts) else [name]
+
+
+def combinations(data: pd.DataFrame, names: Sequence[Any], role: str) -> pd.Series:
+    """A label such as ``75:2`` for each row, which is missing if any of its parts is."""
+    grouped = data.groupby([find_column(data, name, role) for name in names], observed=True)
+    labels = [":".join(map(str, key)) for key in grouped.size().index]
+    if len(set(labels)) < len(labels):
+        raise InputError(f"The labels of {listing(names)} run together when joined. Take out their colons.")
+    codes = grouped.ngroup().fillna(-1).to_numpy(dtype=int)
+    return pd.Series(pd.Categorical.from_codes(codes, labels), data.index, name=":".join(names))
+
+
 def role_column(rows: pd.DataFrame | pd.Series, given: Any, role: str, labelled: bool = True) -> pd.Series:
     """The column that a design keyword names, or the array that it gives."""
     if (
@@ -121,15 +140,15 @@ def role_column(rows: pd.DataFrame | pd.Series, given: Any, role: str, labelled:
         and isinstance(given := as_pandas(given), Hashable)
         and not isinstance(given, tuple | range)
     ):
-        return find_column(rows, given, role)
+        names = columns_named(given, rows.columns) if role in COMBINABLE else [given]
+        return combinations(rows, names, role) if names[1:] else find_column(rows, given, role)
     if (
         isinstance(rows, pd.DataFrame)
         and isinstance(given, list | tuple)
         and len(given) < len(rows)
         and rows.columns.isin(given).any()
     ):
-        raise InputError(
-            f"{role}= takes one column, not {listing(given)}. Number their combinations in a new one, as "
-            "pandas' groupby(...).ngroup() does."
-        )
+        joined = f'Write {role}="{":".join(map(str, given))}" for their combinations.'
+        remedy = joined if role in COMBINABLE else "Combine them in a new one."
+        raise InputError(f"{role}= takes one column, not {listing(given)}. {remedy}")
     return beside(given, role, rows.index, labelled)

@@ -198,8 +198,8 @@ def _check_nesting(roles: Mapping[str, pd.Series], codes: Mapping[str, np.ndarra
         if inner in codes and outer in codes and not _nested(codes[inner], codes[outer]):
             raise InputError(
                 f"A {inner} of {roles[inner].name!r} has rows under several labels of "
-                f"{outer}={roles[outer].name!r}. Each must lie within one. If the IDs restart, give every "
-                f"{inner} its own, as pandas' groupby([{outer}, {inner}]).ngroup() does."
+                f"{outer}={roles[outer].name!r}. Each must lie within one. If the IDs restart in each, "
+                f'pass {inner}="{roles[outer].name}:{roles[inner].name}".'
             )
     for role in ("weights", "frequency"):
         if "pair" in codes and role in roles and not _nested(codes["pair"], as_numbers(roles[role])):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesresample.core.checks import listing
+from bayesresample.core.columns import combinations
 from bayesresample.core.design import Design
 from bayesresample.errors import InputError
 from bayesresample.models.formulas import Formula, GroupTerm
@@ -54,8 +55,7 @@ def implied_cluster(formula: Formula, data: pd.DataFrame) -> pd.Series:
             "grouping's levels are independent. Name one to resample in cluster=, or report the posterior "
             "alone, with compare(regression(...))."
         )
-    columns = [data[name] for name in term.by]
-    return data.groupby(columns, observed=True).ngroup().rename(term.name) if columns[1:] else columns[0]
+    return combinations(data, term.by, "cluster") if term.by[1:] else data[term.by[0]]
 
 
 def is_uneven(design: Design) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayesresample.core.columns import role_column
+from bayesresample.core.columns import columns_named, role_column
 from bayesresample.core.frames import as_pandas
 from bayesresample.errors import InputError
 
@@ -83,7 +83,8 @@ class Data(NamedTuple):
         """What estimators see: everything but the outcome and the columns that the design names."""
         if self.x is not None and not isinstance(self.x, pd.DataFrame):
             return self.x
-        named = [role for role in roles if isinstance(role, Hashable) and role is not None]
+        given = [role for role in roles if isinstance(role, Hashable) and role is not None]
+        named = [name for role in given for name in columns_named(role, self.table.columns)]
         x, hidden = (self.table, [*outcome, *named]) if self.x is None else (self.x, named)
         return x.drop(columns=[name for name in x.columns if name in hidden])
 
