@@ -249,8 +249,9 @@ def _methods(fits: _Fits, answers: Sequence[Answer], request: Request) -> list[s
         "out the group terms." * _is_multilevel(own)
         for own in fits.posteriors
     ]
+    sizes = wording.sizes_told(model.design, unit) + ", with weights" * ("weights" in model.rows.extras)
     return [
-        f"We fitted the {wording.in_prose(model.title)} to {wording.sizes_told(model.design, unit)}.",
+        f"We fitted the {wording.in_prose(model.title)} to {sizes}.",
         *rows.intervals_told(answers, request.level, request.n_resamples, drawn, models),
         "Average effects keep the observed rows fixed, as the model's posterior does."
         * (not model.family.is_linear and any(own.converged for own in fits.posteriors[-1:])),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayesresample.report.description import Description, Sample, measure_of, records_of
+from bayesresample.report.description import Description, Measure, Sample, measure_of, records_of
 from bayesresample.report.document import APPENDIX, Report
 from bayesresample.report.exhibits import Part, Picture, PrintedTable, printed, without_repeats
 from bayesresample.report.request import OBSERVATIONS, Request
@@ -81,7 +81,10 @@ def _description(windows: Windows, unit: str, units: Mapping[str, str]) -> Descr
         for position in dict.fromkeys([data.position[rows].min(), data.position[rows].max()]):
             when = f"{name} at {windows.named(windows.time_labels.iloc[position])}"
             samples.append(everything.taking(rows & (data.position == position), when))
-    records = [*records_of(samples, [measure_of(outcome, values, None)])]
+    measure = measure_of(outcome, values, None)
+    if measure and measure.categories and " = " in outcome:  # The name says which category is the event.
+        measure = Measure(outcome, categories={"": 1})
+    records = [*records_of(samples, [measure])]
     return Description(
         records, unit, units, remark="Each is shown over all times, and at its first and last."
     )

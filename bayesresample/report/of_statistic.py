@@ -302,7 +302,8 @@ def report_on_statistic(
     several, words = len(answers) > 1, statistic_words.compared_words(first)
     title = f"{words}, against {design.labels[0]}" if several else answers[0].quantity.estimates
     ranking, reasons = run.ranking(), _reasons(run)
-    if design.stratum is not None and len(design.pools) > 1 and not design.paired and answers[0].tests:
+    is_permuted = any(test.approach == PERMUTATION for test in answers[0].tests)
+    if design.stratum is not None and len(design.pools) > 1 and not design.paired and is_permuted:
         is_felt = any(agreement.tests_differ(own, request.level) for own in answers)
         (reasons if is_felt else run.notes).append(_WITHIN_STRATA)
     description, view = data_shown(design, run.whole or first, run.units, request)

@@ -123,8 +123,8 @@ def _in_brief(topic: Topic, roundings: Mapping[str, Rounding], level: float) -> 
         for name, heading in chances.items():
             cells = [probability(getattr(row, name)) if row else "" for row in posteriors]
             columns += [PrintedColumn(heading, cells)] * any(cells)
-        used = joined([*dict.fromkeys(f"the {row.approach}'s" for row in posteriors if row)])
-        sources.append(f"credible intervals (CrI) {used}")
+        used = joined([*dict.fromkeys(f"the {row.method}" for row in posteriors if row)])
+        sources.append(f"credible intervals (CrI) those of {used}")
     caption = f"{capitalised(_subject(topic))}. {topic.remark} {joined(sources)}."
     return PrintedTable(" ".join(caption.split()), columns)
 

@@ -62,3 +62,9 @@ def test_a_ratio_has_no_units_and_is_held_against_one():
     assert "P(> 1)" in repr(report)
     with pytest.raises(br.InputError, match="rope="):
         br.compare(fit, null_value=2)
+
+
+def test_the_event_of_two_categories_is_named_once():
+    table = TABLE.dropna().query("time < 6")
+    table = table.assign(value=np.where(table["value"] > table["value"].median(), "well", "ill"))
+    assert "value = well, count (%)" in repr(br.compare(fitted(table, family="binomial"), n_resamples=199))
