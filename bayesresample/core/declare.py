@@ -264,6 +264,7 @@ def _encode(table: LongTable, labels: list[Any]) -> Design:
         ordered=tuple(kind is not None and bool(kind.ordered) for kind in kinds),
         domains=domains,
         ids=_id_columns(table),
+        group_name=str(roles["group"].name) if "group" in roles else "group",
     )
     _check_sizes(design)
     return design

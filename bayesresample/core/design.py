@@ -106,6 +106,7 @@ class Design:
     domains: bool = False  # the groups are parts of one sample, whose sizes vary between resamples
     wide: bool = False  # the groups were columns, so that each pair is one of the user's rows
     ids: tuple[int, ...] = ()  # which columns, or columns of the frame, hold the IDs of clusters or pairs
+    group_name: str = "group"  # of the column that the groups came from
 
     @property
     def n_rows(self) -> int:

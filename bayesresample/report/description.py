@@ -150,6 +150,7 @@ class Description:
     subject: str = "The data"
     is_weighted: bool = False
     remark: str = ""
+    heading: str = "Group"
 
     def _by_variable(self) -> dict[str, list[Record]]:
         found: dict[str, list[Record]] = {}
@@ -184,7 +185,7 @@ class Description:
         what = " or ".join(dict.fromkeys(kinds.values()))
         if len(groups) > 1 or not variables:
             columns = [
-                PrintedColumn("Group", [own["group"] or "All" for own in groups], False),
+                PrintedColumn(self.heading, [own["group"] or "All" for own in groups], False),
                 *self._sizes(groups),
             ]
             columns += [

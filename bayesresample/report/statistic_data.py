@@ -47,6 +47,11 @@ def _differences(design: Design, samples: list[Sample], measure: Measure | None)
     ]
 
 
+def _heading(design: Design) -> str:
+    """Labels such as 1 and 2 mean nothing without their column's name."""
+    return "Group" if design.group_name == "group" else design.group_name
+
+
 def _view(
     design: Design,
     estimator: Estimator,
@@ -64,7 +69,7 @@ def _view(
         return data_views.of_two_columns(samples, known) if is_numeric else None
     if request.blocks and is_numeric:
         return data_views.in_time(samples, known[0], request.unit_of(design))
-    return data_views.of_groups(samples, known[0], "Group", design.paired)
+    return data_views.of_groups(samples, known[0], _heading(design), design.paired)
 
 
 def data_shown(
@@ -78,5 +83,6 @@ def data_shown(
         units,
         is_weighted=design.weights is not None,
         remark=clusters_told(design, bool(request.unit)),
+        heading=_heading(design),
     )
     return description, _view(design, estimator, samples, measures, request)

@@ -11,6 +11,7 @@ from sklearn.linear_model import LinearRegression
 
 import bayesresample as br
 from bayesresample.cli import main
+from tests.helpers import figure_text
 
 RNG = np.random.default_rng(1)
 ROW = np.arange(600)
@@ -80,3 +81,9 @@ def test_a_report_does_not_explain_a_permutation_test_that_it_lacks():
 
 def test_a_regressions_report_says_that_it_was_weighted():
     assert "30 clusters in 10 strata, with weights." in br.compare("x ~ arm", SURVEY, **DESIGN).methods
+
+
+def test_a_report_names_the_column_of_its_coded_groups():
+    report = br.compare(SURVEY, value="x", group="arm", **DESIGN)
+    assert "arm  Clusters" in repr(report)
+    assert "arm" in figure_text(report.plot())
