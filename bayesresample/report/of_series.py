@@ -85,8 +85,9 @@ def _description(windows: Windows, unit: str, units: Mapping[str, str]) -> Descr
     if measure and measure.categories and " = " in outcome:  # The name says which category is the event.
         measure = Measure(outcome, categories={"": 1})
     records = [*records_of(samples, [measure])]
+    geometric = " These means are arithmetic, and the curves are geometric ones." * data.log
     return Description(
-        records, unit, units, remark="Each is shown over all times, and at its first and last."
+        records, unit, units, remark=f"Each is shown over all times, and at its first and last.{geometric}"
     )
 
 

@@ -93,13 +93,12 @@ def fitted(
 def compared(
     data: SeriesData, contrasts: Sequence[Contrast], table: pd.DataFrame, level: float, failure: str | None
 ) -> Figure:
-    # Limits of zero and infinity run off the edge.
-    is_open = table.filter(like="bootstrap_").isin([0, np.inf]).any(axis=None) and data.is_ratio
+    # A ratio's limits at a sparse time may be vast, or zero and infinity. They run off the edge.
     least, most = table["band_low"].min() / 4, table["band_high"].max() * 4
-    if is_open:
+    if data.is_ratio:
         table = table.assign(**table.filter(like="bootstrap_").clip(least / 10, most * 10))
     figure = drawing.comparison_figure(_panels(data, contrasts, table), _captions(data, level, failure))
-    for axes in figure.axes[::2] if is_open else ():
+    for axes in figure.axes[::2] if data.is_ratio else ():
         axes.set_ylim(max(axes.get_ylim()[0], least), min(axes.get_ylim()[1], most))
     return figure
 

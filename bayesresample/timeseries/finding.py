@@ -51,13 +51,14 @@ def _counts_told(counts: np.ndarray) -> str:
 
 def data_told(data: SeriesData) -> str:
     counts = data.cell_sums()
+    counts = counts[:, counts.any(axis=0)]
     units = (
         " independent rows" if data.subject is None else f" rows of {_counts_told(data.n_subjects)} subjects"
     )
     if data.n_paired:
         units += f" ({len(data.seen_in):,} in all, {data.n_paired:,} of them seen in several groups)"
     return (
-        f"{_counts_told(counts.sum(axis=1))}{units} at {data.shape[1]:,} times, {np.sum(counts == 0):,} "
+        f"{_counts_told(counts.sum(axis=1))}{units} at {counts.shape[1]:,} times, {np.sum(counts == 0):,} "
         f"empty cells, {data.n_missing:,} incomplete rows left out"
     )
 

@@ -70,7 +70,8 @@ def weigh(
             "there.",
         )
     if len(set(where)) == 1 and all(np.array_equal(posterior, own) for own in found):
-        return Verdict(True, f"The methods agree: the groups differ {where[0]} ({overall}).")
+        shared = f"the groups differ {where[0]}" if posterior.any() else "none finds a difference"
+        return Verdict(True, f"The methods agree: {shared} ({overall}).")
     each = (
         f"The posterior band finds a difference {where[0]}; the bootstrap band, {where[1]}; the permutation "
         f"test, {where[2]} ({overall})."

@@ -135,7 +135,7 @@ def test_on_the_articles_design_the_band_finds_the_shift_and_seldom_misses_the_t
     ("posterior", "bootstrap", "agree", "start"),
     [
         ([0, 1, 1], [0, 1, 1], True, "The methods agree: the groups differ at 1 to 2"),
-        ([0, 0, 0], [0, 0, 0], True, "The methods agree: the groups differ nowhere"),
+        ([0, 0, 0], [0, 0, 0], True, "The methods agree: none finds a difference"),
         ([1, 1, 1], [0, 1, 0], True, "The methods agree that the groups differ, but not exactly when"),
         (
             [0, 1, 1],
