@@ -12,6 +12,8 @@ from bayesresample.timeseries.spikes import Spikes
 
 # Events say too little about the spread to give it more.
 _MOST_KNOTS = 6
+# An effect on a subject's log odds is larger than the population's. Less drift would shrink real ones.
+_TRIALS_DRIFT = 2
 
 
 class EventModel(SeriesModel):
@@ -53,7 +55,8 @@ class EventModel(SeriesModel):
 
     @cached_property
     def usual_sd(self) -> np.ndarray:
-        return np.full(len(self.clock), round(rough_events.linked_sd(self.data), 10))
+        factor = _TRIALS_DRIFT if self.data.has_single_trials else 1
+        return np.full(len(self.clock), round(factor * rough_events.linked_sd(self.data), 10))
 
     @cached_property
     def spikes(self) -> Spikes:

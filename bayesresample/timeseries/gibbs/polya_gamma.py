@@ -9,7 +9,8 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.random import Generator
 
-_MOST_TERMS = 30
+_MOST_TERMS = 60
+_NEVER_BELOW = 1e-6  # times the shape or its square. The whole sum is as good as never so small.
 
 
 @register_jitable
@@ -27,10 +28,14 @@ def draw(shape: float, tilt: float, rng: Generator) -> float:
 
     It has the mean and the variance of the rest, which hold under a thousandth of the third cumulant.
     """
+    if not np.isfinite(shape + tilt):  # A gamma draw would never end.
+        return np.nan
     mean, variance = unit_moments(tilt)
     total = 0.0
-    for k in range(2 + int(min(abs(tilt) / 2, _MOST_TERMS))):
+    # With a small shape most terms are nearly zero, and it takes more of them to keep the sum from that.
+    for k in range(int(min(max(2, 2 / shape) + abs(tilt) / 2, _MOST_TERMS))):
         weight = 2 / ((np.pi * (2 * k + 1)) ** 2 + tilt**2)
         total += weight * rng.standard_gamma(shape)
         mean, variance = mean - weight, variance - weight**2
-    return total + variance / mean * rng.standard_gamma(shape * mean**2 / variance)
+    total += variance / mean * rng.standard_gamma(shape * mean**2 / variance)
+    return max(total, _NEVER_BELOW * min(shape, shape**2))

@@ -5,6 +5,7 @@ From anywhere else it may settle in a poor mode, in which one scale makes up for
 
 import numpy as np
 
+from bayesresample.timeseries import rough_events
 from bayesresample.timeseries.by_code import less_means
 from bayesresample.timeseries.components import PriorKind
 from bayesresample.timeseries.gibbs import entries
@@ -27,7 +28,7 @@ def guesses(model: SeriesModel) -> tuple[np.ndarray, np.ndarray]:
     """For each coordinate a rough estimate, and how far from it the posterior may lie."""
     n_times = len(model.clock)
     if model.data.family.has_events:
-        sd, jitter_share = model.usual_sd / 2, 0.5
+        sd, jitter_share = np.full(n_times, rough_events.linked_sd(model.data) / 2), 0.5
     else:
         sd = usual_sd(model.data, model.tamed_values, within_groups=True).clip(min=1e-6)
         jitter_share = _jitter(model, sd)
