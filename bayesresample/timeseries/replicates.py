@@ -128,7 +128,7 @@ class Bootstrap:
         seen = TrackTerms(tracks, contrasts, fit.residuals, fit.variance).totals(tracks.group)
         self.estimate = np.concatenate([fit.means[a] - fit.means[b] for a, b in contrasts])
         shown = np.array([own.variance(fit.variance) / np.maximum(own.n, 1) for own in seen.groups])
-        added = np.maximum(least_variances(tracks.data) / tracks.scale**2 - shown, 0)
+        added = np.maximum(least_variances(tracks.data) / tracks.scale / tracks.scale - shown, 0)
         self.mean_variances, self.df, errors = shown + added, seen.df(), seen.errors()
         self.is_sparse = (of_contrasts := np.concatenate([added[a] + added[b] for a, b in contrasts])) > 0
         self.error = np.sqrt(errors**2 + of_contrasts * (errors > 0))
