@@ -111,7 +111,7 @@ def test_an_interrupted_run_leaves_no_chain_and_no_files_and_harms_no_other(vict
     code = (
         "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from bayesresample.cli import main\n"
-        "sys.exit(main(['demo', '--engine', 'stan', '--warmup', '100000', '--chains', '64', '--workers', '2']))"
+        "sys.exit(main('demo --engine stan --warmup 100000 --chains 64 --workers 2'.split()))"
     )
     environment = os.environ | {"TMPDIR": str(scratch)}
     with subprocess.Popen(

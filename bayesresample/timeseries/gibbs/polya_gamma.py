@@ -16,7 +16,9 @@ _NEVER_BELOW = 1e-6  # times the shape or its square. The whole sum is as good a
 @register_jitable
 def unit_moments(tilt: float) -> tuple[float, float]:
     """The mean and the variance for a shape of one."""
-    half = max(abs(tilt), 1e-3) / 2
+    half = abs(tilt) / 2
+    if half < 0.01:  # Rounding would swamp the small variance that is left for the last gamma.
+        return 1 / 4 - half**2 / 12 + half**4 / 30, 1 / 24 - half**2 / 30 + 17 * half**4 / 840
     fading = np.exp(-2 * half)
     slope = (1 - fading) / (1 + fading)
     return slope / (4 * half), (slope - half * (1 - slope**2)) / (16 * half**3)
