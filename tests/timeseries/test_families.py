@@ -278,3 +278,11 @@ def test_one_count_for_each_group_and_time_gets_a_report_of_its_posterior(tmp_pa
     options = "--time age --value y --group smoke --independent --family poisson --exposure 2 --draws 1000"
     main(["series", str(tmp_path / "doctors.csv"), *options.split(), "--report", str(tmp_path / "r.md")])
     assert "The posterior stands alone" in (tmp_path / "r.md").read_text()
+
+
+def test_counts_that_are_nearly_all_zero_or_huge_keep_the_chains_finite():
+    rng = np.random.default_rng(0)
+    table = long_table(rng.negative_binomial(0.05, 0.001, (8, 6)) * (np.arange(6) != 4), np.arange(8) % 2)
+    fit = fit_general(table, family="negative_binomial", chains=4, draws=1000)
+    assert all(np.isfinite(draws).all() for draws in fit.draws.values())
+    assert np.median(fit.draws["overdispersion"]) > 2

@@ -30,7 +30,7 @@ def fill(draws, shape, tilt, rng):
 
 
 @pytest.mark.parametrize("shape", [0.05, 0.3, 1.0, 40.0])
-@pytest.mark.parametrize("tilt", [0.0, -2.5, 30.0])
+@pytest.mark.parametrize("tilt", [0.0, -2.5, 10.0, 300.0])
 def test_polya_gamma_draws_have_the_laplace_transform(shape, tilt):
     draws = np.empty(100_000)
     fill(draws, shape, tilt, np.random.Generator(np.random.SFC64(0)))

@@ -9,8 +9,7 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.random import Generator
 
-_MOST_TERMS = 60
-_NEVER_BELOW = 1e-6  # times the shape or its square. The whole sum is as good as never so small.
+_MOST_TERMS = 20
 
 
 @register_jitable
@@ -25,19 +24,26 @@ def unit_moments(tilt: float) -> tuple[float, float]:
 
 
 @register_jitable
-def draw(shape: float, tilt: float, rng: Generator) -> float:
-    """The variable is an endless sum of gammas. The first are drawn, and one more stands for the rest.
+def _inverse_gaussian(mean: float, variance: float, rng: Generator) -> float:
+    square = variance / mean**2 * rng.standard_normal() ** 2
+    factor = 1 + square / 2 + np.sqrt(square + square**2 / 4)
+    return mean / factor if rng.random() * (1 + factor) < factor else mean * factor
 
-    It has the mean and the variance of the rest, which hold under a thousandth of the third cumulant.
+
+@register_jitable
+def draw(shape: float, tilt: float, rng: Generator) -> float:
+    """The variable is an endless sum of gammas. The first are drawn, and one draw stands for the rest.
+
+    It is inverse Gaussian, to have their mean, their variance and their thin lower tail. The whole's third
+    cumulant is off by at most 3%.
     """
-    if not np.isfinite(shape + tilt):  # A gamma draw would never end.
+    if not np.isfinite(shape):  # A gamma draw would never end.
         return np.nan
     mean, variance = unit_moments(tilt)
     total = 0.0
-    # With a small shape most terms are nearly zero, and it takes more of them to keep the sum from that.
-    for k in range(int(min(max(2, 2 / shape) + abs(tilt) / 2, _MOST_TERMS))):
+    # With a small shape most terms are nearly zero, so the rest matters more.
+    for k in range(2 + int(min(0.5 / shape, _MOST_TERMS))):
         weight = 2 / ((np.pi * (2 * k + 1)) ** 2 + tilt**2)
         total += weight * rng.standard_gamma(shape)
         mean, variance = mean - weight, variance - weight**2
-    total += variance / mean * rng.standard_gamma(shape * mean**2 / variance)
-    return max(total, _NEVER_BELOW * min(shape, shape**2))
+    return total + _inverse_gaussian(shape * mean, shape * variance, rng)
