@@ -16,6 +16,7 @@ for name in (
     "samplers",
     "reports",
     "series",
+    "series_peers",
     "commands",
     "reading",
     "large",

@@ -280,6 +280,7 @@ def test_one_count_for_each_group_and_time_gets_a_report_of_its_posterior(tmp_pa
     assert "The posterior stands alone" in (tmp_path / "r.md").read_text()
 
 
+@pytest.mark.filterwarnings("ignore::bayesresample.errors.ModelWarning")
 def test_counts_that_are_nearly_all_zero_or_huge_keep_the_chains_finite():
     rng = np.random.default_rng(0)
     table = long_table(rng.negative_binomial(0.05, 0.001, (8, 6)) * (np.arange(6) != 4), np.arange(8) % 2)
