@@ -120,15 +120,15 @@ def test_times_and_subjects_without_events_are_ordinary_data(family):
 
 
 @pytest.mark.parametrize("family", ["poisson", "negative_binomial", "binomial"])
-def test_millions_of_events_or_trials_mix_well(family):
+def test_millions_of_events_or_trials_converge_by_default(family):
     rng, group = np.random.default_rng(0), np.arange(20) % 2
     size = 1e9 if family == "binomial" else 1
     means = 1e6 * rng.lognormal(0, 1, (20, 1)) * rng.lognormal(0, 0.1, (20, 5))
     table = long_table(rng.poisson(means * np.where(np.outer(group, np.arange(5) > 1), 1.5, 1)), group)
     sizes = {"trials": int(size)} if family == "binomial" else {}
-    fit = fit_general(table, family=family, baseline=1, **sizes, **SHORT)
+    fit = fit_general(table, family=family, baseline=1, **sizes)
     assert fit.average(2).estimate == approx(1.5, rel=0.15)
-    assert fit.diagnostics.filter(like="difference[", axis=0)["ess_bulk"].min() > 80
+    assert fit.converged
 
 
 def test_two_categories_booleans_and_successes_are_one_outcome():
