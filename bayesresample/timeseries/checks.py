@@ -11,8 +11,6 @@ import pandas as pd
 
 from bayesresample.core.inference_data import check_pointwise
 from bayesresample.core.variables import Variable
-from bayesresample.errors import ModelWarning, warn
-from bayesresample.timeseries.data import SeriesData
 from bayesresample.timeseries.gibbs.mixed_consequences import consequences
 from bayesresample.timeseries.model import SeriesModel
 from bayesresample.timeseries.variables import Draws
@@ -74,33 +72,6 @@ def arviz_groups(
         },
     }
     return {name: makers[name]() for name in names}
-
-
-def leave_one_out(tree: Any, data: SeriesData, notes: list[str]) -> pd.Series:
-    import arviz_stats
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Our own warning names the unit.
-        found = arviz_stats.loo(tree, pointwise=True, reff=1.0)
-    unit = data.unit_name
-    shapes = np.asarray(found.pareto_k)
-    if unreliable := int(np.sum(shapes > found.good_k)):
-        doubt = (
-            f"LOO is unreliable for {unreliable:,} of {shapes.size:,} {unit}s, each of which sways the "
-            "fit too much."
-        )
-        notes.append(warn(doubt, ModelWarning))
-    figures = {"elpd": float(found.elpd), "se": float(found.se), "p_loo": float(found.p)}
-    return pd.Series(
-        {
-            "unit": unit,
-            "n_units": shapes.size,
-            **figures,
-            "n_unreliable": unreliable,
-            "largest_k": shapes.max(),
-        },
-        name="loo",
-    )
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ import pandas as pd
 from bayesresample.core.checks import check_choice, check_count, check_level, listing, suggestion
 from bayesresample.core.diagnostics import ALARM
 from bayesresample.core.inference_data import for_installed_arviz
+from bayesresample.core.loo import leave_one_out
 from bayesresample.core.parallel import Runner
 from bayesresample.core.posterior import Posterior
 from bayesresample.core.result import Result
@@ -403,9 +404,7 @@ class SeriesFit(Result):
         With subjects it is a whole subject, so the score is for predicting a new one. ``n_unreliable``
         counts the units whose Pareto k is too high for the estimate to be trusted.
         """
-        from bayesresample.timeseries.checks import leave_one_out
-
-        found = leave_one_out(self._tree("log_likelihood"), self.data, self.notes)
+        found = leave_one_out(self._tree("log_likelihood"), self.data.unit_name, self.notes)
         return found if self.converged else pd.concat([found, pd.Series({"converged": False})]).rename("loo")
 
     def sensitivity(self) -> pd.DataFrame:
